@@ -1,0 +1,25 @@
+"""Scattering transforms of images and tables, and models for data with few labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scatcli.models.affine import AffineClassifier
+    from scatcli.transforms.covariance import CovarianceScattering
+    from scatcli.transforms.wavelet import WaveletScattering
+
+__version__ = "0.1.0"
+__all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering"]
+
+_HOMES = {
+    "AffineClassifier": "scatcli.models.affine",
+    "CovarianceScattering": "scatcli.transforms.covariance",
+    "WaveletScattering": "scatcli.transforms.wavelet",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `scat --help` does not wait for scikit-learn.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'scatcli' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

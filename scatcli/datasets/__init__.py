@@ -1,0 +1,1 @@
+"""Readers for images and tables, and the registry of public data sets."""

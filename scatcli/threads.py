@@ -1,0 +1,36 @@
+"""How many threads to use, and a parallel map that keeps to that number."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """The CPUs that affinity, SLURM and `OMP_NUM_THREADS` (which `--threads` sets) all allow."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Without --cpus-per-task, SLURM states only what the job holds on this node.
+    slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
+    limits = (slurm, os.environ.get("OMP_NUM_THREADS", ""))
+    return max(1, min([allowed, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+def limit_threads(requested: int | None) -> None:
+    """Hold this process to `requested` threads. Call it before NumPy loads: BLAS reads these once."""
+    if requested:
+        os.environ["OMP_NUM_THREADS"] = str(requested)
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = str(thread_count())
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on threads, for functions that release the GIL. Results keep the items' order."""
+    items = list(items)
+    workers = min(thread_count(), len(items))
+    if workers <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, items))
