@@ -1,0 +1,86 @@
+"""The cascade z_(p,j) = |H_j z_p| over a tree of paths, in blocks of rows that stay in the cache."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import groupby
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from scatcli.arrays import Array
+from scatcli.threads import parallel_map, thread_count
+
+Path: TypeAlias = tuple[int, ...]
+Result = TypeVar("Result")
+
+_BLOCK_BYTES = 1 << 20
+_MIN_PRODUCT_ROWS = 256  # fewer, and loading the filters costs more than multiplying by them
+_MIN_PARALLEL_WORK = 1e8  # multiplications; below this, starting threads is the larger cost
+
+
+class _Layer:
+    """The products that take the signals of `parents` to those of `children`, and no others."""
+
+    def __init__(self, filters: Array, parents: list[Path], children: list[Path]) -> None:
+        self.size = len(children)
+        used = sorted({child[-1] for child in children})
+        self._bank = np.hstack(list(filters[used])) if len(children) == len(parents) * len(used) else None
+        self._branches = []
+        if self._bank is None:
+            position = {parent: at for at, parent in enumerate(parents)}
+            for j in used:
+                targets = [at for at, child in enumerate(children) if child[-1] == j]
+                self._branches.append(([position[children[at][:-1]] for at in targets], filters[j], targets))
+
+    def __call__(self, signals: Array) -> Array:
+        rows, _, regions = signals.shape
+        if self._bank is not None:
+            filtered = (signals.reshape(-1, regions) @ self._bank).reshape(rows, self.size, regions)
+        else:
+            filtered = np.empty((rows, self.size, regions), signals.dtype)
+            for sources, matrix, targets in self._branches:
+                product = signals.take(sources, axis=1).reshape(-1, regions) @ matrix
+                filtered[:, targets] = product.reshape(rows, -1, regions)
+        return np.abs(filtered, out=filtered)
+
+
+class Cascade:
+    """`filters` is (J, N, N), symmetric. `paths` go by depth, then lexicographically, with every parent."""
+
+    def __init__(self, filters: Array, paths: list[Path]) -> None:
+        depths = [list(group) for _, group in groupby(paths, len)]
+        self.sizes = [len(depth) for depth in depths]
+        self._layers = [_Layer(filters, depths[at], depth) for at, depth in enumerate(depths[1:])]
+
+    def signals(self, x: Array) -> Iterator[Array]:
+        """For each depth from 0, the (rows, paths, regions) signals of the (rows, regions) input."""
+        z = x[:, None, :]
+        yield z
+        for layer in self._layers:
+            z = layer(z)
+            yield z
+
+    def map_blocks(self, function: Callable[[slice], Result], x: Array) -> list[Result]:
+        """Call `function` on slices that cover the rows of x, on several threads where that pays."""
+        rows, regions = x.shape
+        fits_cache = _BLOCK_BYTES // (max(self.sizes) * regions * x.itemsize)
+        step = max(fits_cache, _MIN_PRODUCT_ROWS // max(self.sizes[:-1], default=1), 1)
+        blocks = [slice(start, start + step) for start in range(0, rows, step)]
+        if thread_count() == 1 or len(blocks) == 1 or x.size * regions * sum(self.sizes) < _MIN_PARALLEL_WORK:
+            return [function(block) for block in blocks]
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return parallel_map(function, blocks)
+
+    def norms(self, x: Array) -> Array:
+        """Each path's Frobenius norm over the rows of x."""
+
+        def energies(block: slice) -> Array:
+            return np.concatenate([np.einsum("rpn,rpn->p", z, z) for z in self.signals(x[block])])
+
+        return np.sqrt(np.sum(self.map_blocks(energies, x), axis=0))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

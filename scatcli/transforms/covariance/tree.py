@@ -1,0 +1,61 @@
+"""Which paths exist: the full tree, the pruned tree, and the paths that are zero for every input."""
+
+from itertools import product
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.transforms.covariance.cascade import Cascade, Path
+
+MAX_PATHS = 20_000
+_ROUNDING = 1e-13
+_PROBES = 4
+
+
+def full_tree(J: int, order: int) -> list[Path]:
+    _check_size(sum(J**depth for depth in range(order + 1)), J, order)
+    return [path for depth in range(order + 1) for path in product(range(J), repeat=depth)]
+
+
+def pruned_tree(filters: Array, x: Array, order: int, threshold: float) -> list[Path]:
+    """Keep (p, j) when p is kept and |z_(p,j)| > threshold |z_p| over the rows of x."""
+    paths: list[Path] = [()]
+    for depth in range(order):
+        children = [(*path, j) for path in paths if len(path) == depth for j in range(len(filters))]
+        _check_size(len(paths) + len(children), len(filters), order)
+        if not children:
+            break
+        norm = dict(zip(paths + children, Cascade(filters, paths + children).norms(x), strict=True))
+        paths += [child for child in children if norm[child] > max(threshold, _ROUNDING) * norm[child[:-1]]]
+    return paths
+
+
+def active_paths(filters: Array, paths: list[Path]) -> Array:
+    """False for the paths that are zero whatever the input, which rounding would fill with noise.
+
+    Besides a zero filter, a filter of rank one can feed another that is blind to its eigenvector.
+    A path that is zero on random signals is zero on all.
+    """
+    probes = np.random.default_rng(0).standard_normal((_PROBES, filters.shape[1]))
+    norm = dict(zip(paths, Cascade(filters, paths).norms(probes), strict=True))
+    active: dict[Path, bool] = {}
+    for path in paths:
+        active[path] = not path or (active[path[:-1]] and norm[path] > _ROUNDING * norm[path[:-1]])
+    return np.array(list(active.values()))
+
+
+def pad_paths(paths: list[Path], order: int) -> Array:
+    return np.array([path + (-1,) * (order - len(path)) for path in paths], dtype=np.int64)
+
+
+def unpad_paths(padded: Array) -> list[Path]:
+    return [tuple(j for j in row if j >= 0) for row in padded.tolist()]
+
+
+def _check_size(count: int, J: int, order: int) -> None:
+    if count > MAX_PATHS:
+        raise InputError(
+            f"J = {J} and order = {order} need {count:,} paths, and the limit is {MAX_PATHS:,}; "
+            "lower J or order, or prune more"
+        )
