@@ -1,0 +1,134 @@
+"""Bring published files into a folder, from mirrors or from disk. Only verified files are kept."""
+
+import hashlib
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scatcli.errors import InputError, ScatError
+
+
+class DownloadError(ScatError):
+    """No mirror gave the file. The registry adds how else to get it."""
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    name: str
+    checksum: str  # "algorithm:hex digest"
+    mirrors: tuple[str, ...]  # addresses of the folders that hold it
+    gunzipped_checksum: str | None = None  # browsers and some servers undo the gzip
+
+    @property
+    def urls(self) -> list[str]:
+        return [mirror + self.name for mirror in self.mirrors]
+
+    @property
+    def forms(self) -> dict[str, str]:
+        """The names that the file may have on disk, each with its checksum."""
+        gunzipped = (
+            {self.name.removesuffix(".gz"): self.gunzipped_checksum} if self.gunzipped_checksum else {}
+        )
+        return {self.name: self.checksum, **gunzipped}
+
+    def verified_name(self, path: Path) -> str | None:
+        """The name of the form whose checksum `path` has, if there is one."""
+        for name, checksum in self.forms.items():
+            algorithm, digest = checksum.split(":")
+            with path.open("rb") as stream:
+                if hashlib.file_digest(stream, algorithm).hexdigest() == digest:
+                    return name
+        return None
+
+    def copies_in(self, folder: Path) -> list[Path]:
+        return [folder / name for name in self.forms if (folder / name).is_file()]
+
+    def is_intact_in(self, folder: Path) -> bool:
+        copies = self.copies_in(folder)
+        return bool(copies) and all(self.verified_name(copy) == copy.name for copy in copies)
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder on `folder`'s file system, from which finished work is renamed into place."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+            yield Path(scratch)
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # succeeds only if a failure left it empty
+
+
+def download(file: PublishedFile, folder: Path) -> Path:
+    """Try each mirror in turn until one gives a file with the right checksum."""
+    if os.environ.get("SCAT_OFFLINE"):
+        raise DownloadError(f"{file.name} is missing or damaged, and SCAT_OFFLINE forbids downloads.")
+    import pooch
+    import requests
+
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 16)
+    failures = []
+    with staging(folder) as scratch:
+        for url in file.urls:
+            try:
+                downloader(url, scratch / file.name, None)
+            except requests.HTTPError as error:
+                failures.append(f"{url}: HTTP {error.response.status_code}")
+            except requests.RequestException as error:
+                failures.append(f"{url}: the connection failed or broke off ({type(error).__name__})")
+            else:
+                if kept := _keep_if_verified(file, scratch / file.name, folder):
+                    return kept
+                failures.append(f"{url}: the checksum is not the published one, so the file was discarded")
+    raise DownloadError("\n  ".join([f"Could not download {file.name}:", *failures]))
+
+
+def find_under(source: Path, name: str) -> list[Path]:
+    """Everything called `name` at or below `source`, nearest first."""
+    found = [source] if source.name == name else []
+    return found + sorted(source.rglob(name), key=lambda path: (len(path.parts), path))
+
+
+def copy_verified(file: PublishedFile, source: Path, folder: Path) -> Path:
+    """Copy `file` from anywhere under `source`."""
+    candidates = [path for name in file.forms for path in find_under(source, name) if path.is_file()]
+    if not candidates:
+        raise InputError(f"{source} does not hold {file.name}. Get it from {file.urls[0]} and put it there.")
+    with staging(folder) as scratch:
+        for candidate in candidates:
+            if kept := _keep_if_verified(file, shutil.copyfile(candidate, scratch / file.name), folder):
+                return kept
+    raise InputError(
+        f"{candidates[0]} does not have the published checksum: it is damaged or another version. "
+        f"Get it again from {file.urls[0]}."
+    )
+
+
+def _keep_if_verified(file: PublishedFile, staged: Path, folder: Path) -> Path | None:
+    name = file.verified_name(staged)
+    if name is None:
+        return None
+    for other in file.forms.keys() - {name}:  # a damaged copy in the other form would be read first
+        (folder / other).unlink(missing_ok=True)
+    return staged.replace(folder / name)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Extract a zip or tar file. No member can land outside `folder`."""
+    try:
+        if archive.suffix == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                zipped.extractall(folder)
+        else:
+            with tarfile.open(archive) as tarred:
+                tarred.extractall(folder, filter="data")
+    except (tarfile.TarError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot unpack {archive.name}: {error}.") from error

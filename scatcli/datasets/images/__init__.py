@@ -1,0 +1,1 @@
+"""Readers for images: folders, lists of paths, and array files."""
