@@ -43,11 +43,11 @@ def _has(sheet: pd.DataFrame, *names: str) -> bool:
 
 def _unify_regions(sheet: pd.DataFrame) -> pd.DataFrame:
     names = {column: unified_spelling(column) for column in sheet.columns}
-    bare = list(filter(is_bare_region, sheet.columns))
+    bare = [column for column, name in names.items() if is_bare_region(name)]
     # PPMI's table of surface areas has the same headers as its table of thickness.
     sizes = np.array([to_number(cell) for cell in sheet.head(20)[bare].to_numpy().ravel()])
     if np.sum(sizes < _THICKEST_CORTEX_MM) > np.sum(sizes >= _THICKEST_CORTEX_MM):
-        names |= {column: f"{column}_thickness" for column in bare}
+        names |= {column: f"{names[column]}_thickness" for column in bare}
     sheet = sheet.rename(columns=names)
     if sheet.columns.has_duplicates:
         twice = sheet.columns[sheet.columns.duplicated()][0]

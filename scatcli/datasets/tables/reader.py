@@ -120,7 +120,7 @@ def _dataset(join: Join, columns: list[str], spec: DatasetSpec, task: Task, note
     targets = _targets(join, spec.target, task, notes)
     subjects = _subjects(join, spec.subject, notes)
     groups = _groups(join, spec.group, notes)
-    trainable = _trainable(join, spec)
+    trainable = _trainable(join, spec, notes)
     dataset = Dataset(
         Table(values[measured], columns),
         ids[measured],
@@ -161,12 +161,15 @@ def _groups(join: Join, name: str | None, notes: list[str]) -> Array | None:
     return as_labels(cells.where(cells.notna(), "unknown"), name, notes)
 
 
-def _trainable(join: Join, spec: DatasetSpec) -> Array | None:
-    conditions = [
-        has_value(cells, wanted)
-        for name, wanted in (spec.train_where or {}).items()
-        if (cells := join.look_up(name, read_text)) is not None
-    ]
+def _trainable(join: Join, spec: DatasetSpec, notes: list[str]) -> Array | None:
+    conditions = []
+    for name, wanted in (spec.train_where or {}).items():
+        if (cells := join.look_up(name, read_text)) is not None:
+            conditions.append(has_value(cells, wanted))
+            if len(others := cells[~conditions[-1]].fillna("(empty)")):
+                notes.append(
+                    f"train_where omits {len(others)} row(s) whose '{name}' is {abridge(others.unique())}"
+                )
     return np.all(conditions, axis=0) if conditions else None
 
 
@@ -193,6 +196,4 @@ def _summary(dataset: Dataset, values: Array, columns: list[str], spec: DatasetS
     notes.append(
         f"{len(dataset)} row(s) of {len(np.unique(np.asarray(dataset.subjects)))} subject(s); {labelled}"
     )
-    if dataset.trainable is not None:
-        notes.append(f"{(~dataset.trainable).sum()} row(s) are outside train_where")
     return notes

@@ -23,8 +23,10 @@ _NOT_A_REGION = re.compile(r"[lr]h_(MeanThickness|WhiteSurfArea)(_.+)?|ST(22|64|
 
 
 def unified_spelling(column: str) -> str:
-    """FreeSurfer 6 writes Destrieux's `G_and_S_` as `G&S_`."""
-    return column.replace("&", "_and_") if column.lower().startswith(("lh_", "rh_")) else column
+    """FreeSurfer 6 writes Destrieux's `G_and_S_` as `G&S_`, and people type spaces for underscores."""
+    if column.lower().startswith(("lh_", "rh_", "lh ", "rh ")):
+        return column.replace("&", "_and_").replace(" ", "_")
+    return column
 
 
 def is_bare_region(column: str) -> bool:

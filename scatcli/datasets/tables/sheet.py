@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -23,6 +24,7 @@ UNNAMED = "Unnamed: "  # pandas' own prefix, so that a saved index column is tre
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 50
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d+")
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|std|stdev):?", re.IGNORECASE)
 
 Rows: TypeAlias = dict[int, list[str]]  # cells by line number
 
@@ -92,12 +94,14 @@ def _text_rows(path: Path, notes: list[str]) -> tuple[Rows, str]:
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     rows: Rows = {}
     start = 1
+    # Equal cells then share one string: measurements repeat, and a string is seven times a number's size.
+    strip = lru_cache(maxsize=1 << 16)(str.strip)
     try:
         for cells in reader:
             # An open quote swallows the rest of the file, down to the line end added to the last line.
             if reader.line_num == len(lines) and cells and cells[-1].endswith("\n"):
                 raise csv.Error("a quote is never closed")
-            rows[start] = list(map(str.strip, cells))
+            rows[start] = list(map(strip, cells))
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path.name}, line {start}: {error}; mend the quotes or export it again") from error
@@ -113,13 +117,13 @@ def _delimiter(lines: list[str]) -> str:
         return max(counts.values(), default=0)
 
     best = max(_DELIMITERS, key=even_lines)
+    if even_lines(best):
+        return best
     # aparcstats2table can separate by spaces, but in a list of names they are part of the name.
     spaced = all(" " in line.strip() for line in sample) and any(
         _DECIMAL.fullmatch(word) for line in sample for word in line.split()
     )
-    if not even_lines(best):
-        return " " if spaced else ","
-    return best
+    return " " if spaced else ","
 
 
 def _workbook_rows(path: Path, notes: list[str]) -> Rows:
@@ -179,6 +183,11 @@ def _header_position(sample: list[list[str]]) -> int:
     return position
 
 
+def _is_total(label: str, labels_above: Iterable[str]) -> bool:
+    """A label that also occurs above is a value, such as the grade "average"."""
+    return bool(_TOTAL.fullmatch(label)) and label not in labels_above
+
+
 def _frame(rows: Rows, name: str, notes: list[str]) -> pd.DataFrame:
     lines = [line for line, cells in rows.items() if any(cells)]
     if not lines:
@@ -192,6 +201,9 @@ def _frame(rows: Rows, name: str, notes: list[str]) -> pd.DataFrame:
     body = [line for line in lines[position + 1 :] if rows[line] != header]
     if repeats := len(lines) - position - 1 - len(body):
         notes.append(f"{name}: passed over {repeats} repeat(s) of the header")
+    while body and _is_total(rows[body[-1]][0], (rows[line][0] for line in body[:-1])):
+        notes.append(f"{name}: passed over line {body[-1]}, a summary row ('{rows[body[-1]][0]}')")
+        body.pop()
     if not body:
         raise InputError(f"{name} has a header but no rows")
 

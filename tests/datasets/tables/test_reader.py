@@ -81,6 +81,7 @@ def test_groups_and_train_where(tmp_path):
     dataset = read(path, group="site", train_where={"dx": "control", "ok": True})
     assert dataset.groups.tolist() == ["1", "1", "unknown"]
     assert dataset.trainable.tolist() == [True, False, False]
+    assert noted(dataset, "1 row(s) whose 'dx' is ad")
     assert dataset.samples.columns == ["x"]
     assert read(path, train_where={"site": [1, 2]}).trainable.tolist() == [True, True, False]
 
@@ -150,7 +151,7 @@ def test_a_cohort_is_matched_by_column_name(tmp_path):
 
 
 def test_a_cohort_may_spell_its_regions_another_way(tmp_path):
-    path = write(tmp_path, "t.csv", "id,LH_G&S_subcentral_thickness,lh_cuneus\na,2.5,1.5\n")
+    path = write(tmp_path, "t.csv", "id,LH_G&S_subcentral_thickness,lh cuneus\na,2.5,1.5\n")
     columns = ["lh_cuneus_thickness", "lh_G_and_S_subcentral_thickness"]
     cohort = read_cohort([path], DatasetSpec(target="dx"), columns, "classification")
     assert (cohort.samples.values.tolist(), cohort.targets.tolist()) == ([[1.5, 2.5]], [""])

@@ -45,6 +45,7 @@ def assert_clean(dataset):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.upper(),
+        CLEAN + "Total,126.75,6.875,302\n",
         CLEAN.replace("008", "id,age,a,b\n008"),
         "Study of 2024\n\n" + CLEAN,
         "Exported,by,Anna\n" + CLEAN,
