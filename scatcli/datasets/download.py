@@ -81,7 +81,7 @@ def download(file: PublishedFile, folder: Path) -> Path:
             try:
                 downloader(url, scratch / file.name, None)
             except requests.HTTPError as error:
-                failures.append(f"{url}: HTTP {error.response.status_code}")
+                failures.append(f"{url}: HTTP {str(error).partition(' for url')[0]}")
             except requests.RequestException as error:
                 failures.append(f"{url}: the connection failed or broke off ({type(error).__name__})")
             else:

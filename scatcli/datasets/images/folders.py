@@ -33,7 +33,10 @@ def read_folder(folder: Path) -> Dataset:
         classes = np.array([_first(trail) for trail in trails])
 
     if unlabelled := int((classes == "").sum()):
-        notes.append(f"{unlabelled} image(s) are in no class folder, and so are unlabelled.")
+        notes.append(
+            f"{unlabelled} image(s) are in no class folder, and so are unlabelled. "
+            "If a table lists their labels, give that as dataset.path."
+        )
     images = FileImages([folder / name for name in names])
     return Dataset(images, np.array(ids), classes, official_test=test, notes=notes)
 
