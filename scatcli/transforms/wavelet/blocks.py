@@ -1,0 +1,220 @@
+"""The innermost loops of the CPU kernel. Each fills the registers with independent sums.
+
+All arguments are byte addresses, byte strides or counts. `index` points at an operator's table of
+byte offsets and `weights` at its taps. Where a block would run past the end, it repeats item `last`.
+"""
+
+from collections.abc import Sequence
+
+from scatcli.transforms.wavelet.simd import FLOAT, LANES, VECTOR, WIDE, Int, Vector, inlined
+
+SMOOTHED = 4  # lines or positions in a block with a single filter
+LINES = 2 if WIDE else 1  # lines in a block of the first wavelet pass
+POSITIONS = 4 if WIDE else 2  # positions in a block of the second
+MOST_FILTERS = 9  # that one block of the first pass applies
+_PAIR = 16  # bytes of one pair of offsets
+
+
+def _folded_sums(
+    inputs: Sequence[tuple[Sequence[Int], Int]],
+    taps: Sequence[tuple[Int, bool]],
+    tap_stride: Int | int,
+    pairs: Int,
+    products: Sequence[tuple[int, int]],
+) -> list[list[Vector]]:
+    """For each (signals, index) input, the listed (signal, filter) products. `taps` are (address, is a sine)."""
+
+    def add_pair(pair: Int, totals: list[Vector]) -> list[Vector]:
+        weights = [(address + pair * tap_stride).broadcast() for address, _ in taps]
+        terms = []
+        for signals, index in inputs:
+            before, after = ((index + pair * _PAIR + side).load_int() for side in (0, _PAIR // 2))
+            ends = [((signal + before).load(), (signal + after).load()) for signal in signals]
+            folded = [(left + right, left - right) for left, right in ends]
+            terms += [(weights[tap], folded[signal][taps[tap][1]]) for signal, tap in products]
+        return [total.plus_product(*term) for total, term in zip(totals, terms, strict=True)]
+
+    totals = pairs.repeat(len(inputs) * len(products), add_pair)
+    return [totals[start : start + len(products)] for start in range(0, len(totals), len(products))]
+
+
+def _block(first: Int, last: Int, size: int) -> list[Int]:
+    return [(first + step).at_most(last) for step in range(size)]
+
+
+def _row(index: Int, position: Int, pairs: Int) -> Int:
+    return index + position * (pairs * _PAIR)
+
+
+@inlined
+def smooth_lines(
+    source: Int,
+    stride: Int,
+    first: Int,
+    last: Int,
+    index: Int,
+    weights: Int,
+    pairs: Int,
+    target: Int,
+    target_stride: Int,
+) -> None:
+    """One output position of one filter, on a block of lines."""
+    lines = _block(first, last, SMOOTHED)
+    inputs = [([source + line * stride], index) for line in lines]
+    for line, (total,) in zip(
+        lines, _folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)]), strict=True
+    ):
+        (target + line * target_stride).store(total)
+
+
+@inlined
+def filter_lines(
+    source: Int,
+    stride: Int,
+    first: Int,
+    last: Int,
+    index: Int,
+    weights: Int,
+    pairs: Int,
+    filters: Int,
+    count: Int,
+    target: Int,
+    target_stride: Int,
+) -> None:
+    """One output position of `count` out of a bank's `filters`, on a block of lines."""
+    lines = _block(first, last, LINES)
+    inputs = [([source + line * stride], index) for line in lines]
+    for size in (3, 5, 7, MOST_FILTERS - 1, MOST_FILTERS):  # every size that the first pass asks for
+        with count.when_equal(size):
+            taps = [(weights + number * FLOAT, number % 2 == 1) for number in range(size)]
+            sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, number) for number in range(size)])
+            for line, totals in zip(lines, sums, strict=True):
+                for number, total in enumerate(totals):
+                    (target + line * target_stride + number * VECTOR).store(total)
+
+
+@inlined
+def smooth_positions(
+    source: Int, first: Int, last: Int, index: Int, weights: Int, pairs: Int, target: Int, step: Int
+) -> None:
+    """A block of output positions of one filter, on one line."""
+    positions = _block(first, last, SMOOTHED)
+    inputs = [([source], _row(index, position, pairs)) for position in positions]
+    for position, (total,) in zip(
+        positions, _folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)]), strict=True
+    ):
+        (target + position * step).store(total)
+
+
+def _store_responses(
+    responses: list[tuple[Int, Vector, Vector]], imaginary_offset: Int, keep_parts: Int
+) -> None:
+    with keep_parts.when_equal(0):
+        for address, real, imaginary in responses:
+            address.store(real.hypot(imaginary))
+    with keep_parts.when_equal(1):
+        for address, real, imaginary in responses:
+            address.store(real)
+            (address + imaginary_offset).store(imaginary)
+
+
+@inlined
+def axial_wavelets(
+    source: Int,
+    first: Int,
+    last: Int,
+    index: Int,
+    weights: Int,
+    pairs: Int,
+    filters: Int,
+    corrections: Int,
+    means: Int,
+    target: Int,
+    map_stride: Int,
+    imaginary_offset: Int,
+    keep_parts: Int,
+) -> None:
+    """The waves along the first and along the second axis, and the local mean that corrects all Morlets."""
+    positions, gaussian = _block(first, last, POSITIONS), filters + -1
+    signals = [source, source + VECTOR, source + gaussian * VECTOR]
+    taps = [(weights, False), (weights + FLOAT, True), (weights + gaussian * FLOAT, False)]
+    inputs = [(signals, _row(index, position, pairs)) for position in positions]
+    sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 2), (1, 2), (2, 0), (2, 1), (2, 2)])
+    responses = []
+    for position, (*parts, mean) in zip(positions, sums, strict=True):
+        (means + position * VECTOR).store(mean)
+        for axis in range(2):
+            real = parts[2 * axis].plus_product((corrections + axis * FLOAT).broadcast(), mean)
+            responses.append((target + map_stride * axis + position * VECTOR, real, parts[2 * axis + 1]))
+    _store_responses(responses, imaginary_offset, keep_parts)
+
+
+@inlined
+def oblique_wavelets(
+    source: Int,
+    first: Int,
+    last: Int,
+    index: Int,
+    weights: Int,
+    pairs: Int,
+    filters: Int,
+    correction: Int,
+    means: Int,
+    target: Int,
+    map_stride: Int,
+    imaginary_offset: Int,
+    keep_parts: Int,
+    sign: Int,
+) -> None:
+    """The waves at angles a and pi - a, which are sums and differences of the same four products."""
+    positions = _block(first, last, POSITIONS)
+    inputs = [([source, source + VECTOR], _row(index, position, pairs)) for position in positions]
+    taps = [(weights, False), (weights + FLOAT, True)]
+    sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 0), (0, 1), (1, 0), (1, 1)])
+    responses = []
+    for position, (cos_cos, cos_sin, sin_cos, sin_sin) in zip(positions, sums, strict=True):
+        shared = cos_cos.plus_product(correction.broadcast(), (means + position * VECTOR).load())
+        address = target + position * VECTOR
+        responses.append((address, shared - sin_sin, sin_cos + cos_sin))
+        responses.append((address + map_stride, shared + sin_sin, (sin_cos - cos_sin) * sign.broadcast()))
+    _store_responses(responses, imaginary_offset, keep_parts)
+
+
+@inlined
+def angular_modulus(
+    source: Int, first: Int, last: Int, index: Int, weights: Int, pairs: Int, target: Int
+) -> None:
+    """A block of vectors of |cosine + i sine| across maps, whose offsets `index` holds."""
+    positions = _block(first, last, SMOOTHED)
+    inputs = [([source + position * VECTOR], index) for position in positions]
+    sums = _folded_sums(
+        inputs, [(weights, False), (weights + FLOAT, True)], 2 * FLOAT, pairs, [(0, 0), (0, 1)]
+    )
+    for position, (real, imaginary) in zip(positions, sums, strict=True):
+        (target + position * VECTOR).store(real.hypot(imaginary))
+
+
+@inlined
+def transpose_tile(source: Int, stride: Int, target: Int, target_stride: Int) -> None:
+    """Transpose LANES vectors, in place if need be, by interleaving them log2(LANES) times."""
+    rows, half = [(source + stride * row).load() for row in range(LANES)], LANES // 2
+    masks = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [rows[row].shuffled(rows[row + half], mask) for row in range(half) for mask in masks]
+    for number, row in enumerate(rows):
+        (target + target_stride * number).store(row)
+
+
+@inlined
+def copy_float(source: Int, target: Int) -> None:
+    target.store_float_from(source)
+
+
+@inlined
+def copy_vector(source: Int, target: Int) -> None:
+    target.store(source.load())
+
+
+@inlined
+def clear_vector(target: Int) -> None:
+    target.store_zeros()

@@ -1,0 +1,59 @@
+"""Runs the CPU kernel over a stack of images, on every allowed thread."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.threads import parallel_map, thread_count
+from scatcli.transforms.wavelet import kernel
+from scatcli.transforms.wavelet.pixels import as_float32
+from scatcli.transforms.wavelet.program import Program
+from scatcli.transforms.wavelet.settings import Settings, Shape
+from scatcli.transforms.wavelet.simd import LANES, VECTOR
+
+_LARGEST_BATCHED = 64 * 64  # pixels; LANES larger images at once would spill from the cache
+_TASK_PIXELS = 2**18  # a few milliseconds of work
+_LEAST_TASK_PIXELS = 2**15  # below this, starting a thread costs more than it saves
+_LARGEST_KEPT_ARENA = 2**28
+
+_program = lru_cache(maxsize=128)(Program)
+_spare_arenas: list[Array] = []  # fresh memory would cost a page fault for every 4 kB
+
+
+def scatter(settings: Settings, images: Array) -> Array:
+    """(n, H, W) real images to (n, paths, h, w) float32 coefficients."""
+    count, height, width = images.shape
+    shape: Shape = height, width
+    output = np.empty((count, settings.path_count, *settings.output_shape(shape)), np.float32)
+    within_image = height * width > _LARGEST_BATCHED or count < LANES // 2
+    program = _program(settings, shape, within_image)
+
+    unit = 1 if within_image else LANES
+    share = np.clip(images.size / thread_count(), _LEAST_TASK_PIXELS, _TASK_PIXELS)
+    size = unit * int(np.ceil(share / (unit * height * width)))
+
+    def run_task(start: int) -> None:
+        pixels, gains = as_float32(images[start : start + size], start)
+        _run(program, pixels, output[start : start + size])
+        if gains is not None:
+            output[start : start + size] *= gains[:, None, None, None]
+
+    parallel_map(run_task, range(0, count, size))
+    return output
+
+
+def _run(program: Program, images: Array, output: Array) -> None:
+    try:
+        arena = _spare_arenas.pop()
+    except IndexError:
+        arena = np.empty(0, np.uint8)
+    if len(arena) < program.arena_bytes + VECTOR:
+        arena = np.zeros(program.arena_bytes + VECTOR, np.uint8)
+    aligned = -(-arena.ctypes.data // VECTOR) * VECTOR
+    kernel.run(
+        program.instructions, aligned, images.ctypes.data, images[0].nbytes,
+        output.ctypes.data, output[0].nbytes, len(images), program.within_image,
+    )  # fmt: skip
+    if len(arena) <= _LARGEST_KEPT_ARENA:
+        _spare_arenas.append(arena)
