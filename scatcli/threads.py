@@ -1,16 +1,22 @@
 """How many threads to use, and a parallel map that keeps to that number."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_worker = threading.local()
+
 
 def thread_count() -> int:
     """The CPUs that affinity, SLURM and `OMP_NUM_THREADS` (which `--threads` sets) all allow."""
+    if getattr(_worker, "active", False):  # the other CPUs have their own workers
+        return 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # Without --cpus-per-task, SLURM states only what the job holds on this node.
     slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
@@ -32,5 +38,19 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     workers = min(thread_count(), len(items))
     if workers <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "active", True)) as pool:
         return list(pool.map(function, items))
+
+
+def parallel_algebra(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`parallel_map` for many small matrix problems, each of which BLAS would thread badly."""
+    with _blas().limit(limits=1, user_api="blas"):
+        return parallel_map(function, items)
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -38,6 +38,10 @@ class DatasetSpec(BaseModel):
         None, description="Train only on rows with these values; other rows are only predicted."
     )
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path] if isinstance(self.path, Path) else list(self.path or [])
+
 
 class Images(ABC):
     """Images that are read on demand, so that memory does not grow with their number."""

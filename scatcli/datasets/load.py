@@ -27,7 +27,7 @@ def load_dataset(spec: DatasetSpec, data_dir: Path) -> Dataset:
     from scatcli.datasets.tables import read_tables
 
     resolved = resolve_spec(spec, data_dir)
-    if spec.name and any(path.is_relative_to(data_dir / spec.name) for path in _paths(resolved)):
+    if spec.name and any(path.is_relative_to(data_dir / spec.name) for path in resolved.paths):
         fetch(spec.name, data_dir)
     return read_tables(resolved)
 
@@ -42,9 +42,9 @@ def resolve_spec(spec: DatasetSpec, data_dir: Path) -> DatasetSpec:
     # A published file that is not at the given path is the fetched one: this selects ABIDE's second atlas.
     published = source_named(spec.name).contents.published_names
     paths = [
-        folder / path.name if path.name in published and not path.exists() else path for path in _paths(spec)
+        folder / path.name if path.name in published and not path.exists() else path for path in spec.paths
     ]
-    paths = paths or [folder / path for path in _paths(defaults)] or [folder]
+    paths = paths or [folder / path for path in defaults.paths] or [folder]
     return defaults.model_copy(
         update={key: value for key, value in spec if value is not None} | {"path": paths}
     )
@@ -54,7 +54,7 @@ def holds_table(spec: DatasetSpec) -> bool:
     """Whether the samples are rows of measurements rather than images. Downloads nothing."""
     if spec.name is not None:
         return source_named(spec.name).read_images is None
-    paths = _paths(spec)
+    paths = spec.paths
     if not paths:
         raise InputError("Say where the data is: set dataset.name or dataset.path.")
     first = _existing(paths[0])
@@ -108,7 +108,7 @@ def _load_image_set(spec: DatasetSpec, data_dir: Path) -> Dataset:
     if spec.name and (read := source_named(spec.name).read_images):
         _allow_only(spec, ("name",), spec.name)
         return read(fetch(spec.name, data_dir))
-    path, *others = map(_existing, _paths(spec))
+    path, *others = map(_existing, spec.paths)
     if len(others) <= 1 and all(file.is_file() and is_array_file(file) for file in (path, *others)):
         _allow_only(spec, ("path", *_COLUMN_KEYS), "an array file")
         return read_array_set(path, spec, *others)
@@ -135,10 +135,6 @@ def _allow_only(spec: DatasetSpec, allowed: tuple[str, ...], source: str) -> Non
     for key, value in spec:
         if value is not None and key not in allowed and (key, value) != ("task", "classification"):
             raise InputError(f"dataset.{key} does not apply to {source}. Remove it.")
-
-
-def _paths(spec: DatasetSpec) -> list[Path]:
-    return [spec.path] if isinstance(spec.path, Path) else list(spec.path or [])
 
 
 def _existing(path: Path) -> Path:

@@ -83,7 +83,7 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the scaling, the covariance and the tree from (rows, regions) values."""
-        self._check_parameters()
+        self.check_parameters()
         paths = full_tree(self.J, self.order) if self.prune is None else None
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
         if values.shape[1] > MAX_COLUMNS:
@@ -185,7 +185,7 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         choices = {
             "wavelet": tuple(FAMILIES),
             "operator": ("normalized", "inverted"),

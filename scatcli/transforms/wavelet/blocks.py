@@ -22,7 +22,7 @@ def _folded_sums(
     pairs: Int,
     products: Sequence[tuple[int, int]],
 ) -> list[list[Vector]]:
-    """For each (signals, index) input, the listed (signal, filter) products. `taps` are (address, is a sine)."""
+    """For each (signals, index) input, the (signal, filter) products. A tap is (address, is a sine)."""
 
     def add_pair(pair: Int, totals: list[Vector]) -> list[Vector]:
         weights = [(address + pair * tap_stride).broadcast() for address, _ in taps]

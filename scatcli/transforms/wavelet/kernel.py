@@ -7,13 +7,16 @@ therefore transposed. Both layouts do the same arithmetic, so they give the same
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+import xxhash
+from numba.extending import register_jitable
 
 from scatcli.arrays import Array
-from scatcli.transforms.wavelet import blocks
+from scatcli.transforms.wavelet import blocks, simd
 from scatcli.transforms.wavelet.blocks import LINES, MOST_FILTERS, POSITIONS, SMOOTHED
 from scatcli.transforms.wavelet.simd import FLOAT, LANES, VECTOR
 
@@ -32,10 +35,13 @@ INSTRUCTION = np.dtype(
     ]
 )
 
-_helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_helper = register_jitable(error_model="numpy")
 
 
 def _cached(function: Callable[..., None]) -> Any:
+    # Numba notices changes to this file alone, so the cache is named after the inlined ones too.
+    sources = b"".join(Path(str(module.__file__)).read_bytes() for module in (blocks, simd))
+    function.__qualname__ += f"_{xxhash.xxh32_hexdigest(sources)}"
     try:
         return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
     except RuntimeError:  # neither the installation nor the home folder can be written to

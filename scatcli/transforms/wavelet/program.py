@@ -94,7 +94,7 @@ class Program:
             first_feature = self._path_numbers[path] * height * width
             if self.within_image:
                 with self.scope():
-                    self._store(*self.smooth([signal], average), first_feature * FLOAT)
+                    self._store(self.smooth([signal], average)[0], first_feature * FLOAT)
             else:
                 steps = (width * VECTOR, VECTOR) if signal.transposed else (VECTOR, width * VECTOR)
                 target = self._results + first_feature * VECTOR
@@ -168,7 +168,8 @@ class Program:
             kernel.STORE if signal.transposed else kernel.STORE_TRANSPOSED,
             source=signal.offset, lines=signal.lines, stride=signal.stride,
             rows=width if signal.transposed else height, columns=signal.length,
-            target=target, target_stride=VECTOR if signal.transposed else width * VECTOR, target_step=width * FLOAT,
+            target=target, target_stride=VECTOR if signal.transposed else width * VECTOR,
+            target_step=width * FLOAT,
         )  # fmt: skip
 
     def _record(self, kind: int, **fields: int) -> None:

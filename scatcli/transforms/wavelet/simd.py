@@ -17,7 +17,8 @@ from numba.extending import intrinsic
 
 
 def _cpu_features() -> str:
-    return binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    chosen = vars(config)["CPU_FEATURES"]  # NUMBA_CPU_FEATURES
+    return binding.get_host_cpu_features().flatten() if chosen is None else chosen
 
 
 WIDE = "+avx512f" in _cpu_features()  # 32 registers of 16 floats; otherwise assume 16 of 8

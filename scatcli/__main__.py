@@ -1,0 +1,3 @@
+from scatcli.cli import main
+
+main(prog_name="scat")

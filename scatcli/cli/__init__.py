@@ -1,0 +1,56 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from scatcli import __version__
+from scatcli.cli import cache, config, cv, evaluate, features, fetch, fit, predict
+from scatcli.errors import InputError, ScatError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("SCAT_DEBUG"):
+                raise
+            click.echo(f"Error: {_explained(error)}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, InputError | ScatError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory: lower split.train_size or the number of features, or use a larger machine"
+    return (
+        f"{type(error).__name__}: {error}. This is a fault in scat; set "
+        "SCAT_DEBUG=1 for a traceback to report"
+    )
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="scat")
+def main() -> None:
+    """Scattering transforms and cross-validated models, for data with few labels.
+
+    CONFIG is a YAML file, the name of a bundled config, or a path to data. Try `scat evaluate digits`.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+for _module in (fetch, features, cv, fit, evaluate, predict, config, cache):
+    main.add_command(_module.command)

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from scatcli.cli import options
+
+
+@click.command("fit")
+@options.config
+@options.output("Where to save the model. Default: the experiment's results folder.")
+@click.option("--all", "use_all", is_flag=True, help="Train on every labelled sample, leaving no test part.")
+@options.device
+@options.common
+def command(
+    config: str, overrides: tuple[str, ...], output: Path | None, use_all: bool, device: str, as_json: bool
+) -> None:
+    """Search, refit on the training part, and save the model."""
+    from scatcli.experiment.predictor import FORMAT
+    from scatcli.experiment.training import fit_for_saving
+    from scatcli.report.tables import describe
+
+    options.refuse_to_replace(output, FORMAT)
+    experiment = options.open_experiment(config, overrides, device)
+    predictor = fit_for_saving(experiment, use_all)
+    path = output or experiment.folder / ("model-all.h5" if use_all else "model.h5")
+    predictor.save(path)
+    options.show(
+        as_json,
+        {"model": path, "chosen": predictor.chosen},
+        f"Chosen: {describe(predictor.chosen)}\nSaved {path}",
+    )

@@ -1,0 +1,114 @@
+"""The arguments and options that commands share, and how they print."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scatcli.errors import InputError
+from scatcli.threads import limit_threads
+
+if TYPE_CHECKING:
+    from scatcli.experiment.plan import Experiment
+
+Decorator = Callable[[Any], Any]
+
+log = logging.getLogger("scatcli")
+
+
+class _AboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), sys.stderr)
+
+
+def _set_logging(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
+    log.handlers = [_AboveBars()]
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def _parse_shard(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not match or int(match[1]) >= int(match[2]):
+        raise click.BadParameter("write I/N with I from 0 to N - 1, such as 0/4")
+    return int(match[1]), int(match[2])
+
+
+def _complete_config(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    names = (
+        [path.stem for path in (Path(__file__).parents[1] / "configs").glob(f"{start}*.yaml")]
+        if start.replace("-", "").isalnum()
+        else []
+    )
+    return [CompletionItem(name) for name in sorted(names)] or [CompletionItem(start, type="file")]
+
+
+def _all(*decorators: Decorator) -> Decorator:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+common = _all(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option(
+        "--threads", type=click.IntRange(min=1), expose_value=False, metavar="N",
+        callback=lambda context, parameter, count: limit_threads(count), help="Default: every allowed CPU.",
+    ),
+    click.option(
+        "--quiet", "-q", is_flag=True, expose_value=False, callback=_set_logging, help="No progress or notes."
+    ),
+)  # fmt: skip
+overrides = click.option(
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Set a dotted config key to a YAML value."
+)
+config = _all(click.argument("config", shell_complete=_complete_config), overrides)
+device = click.option("--device", default="cpu", help="cpu, or a torch device such as cuda.")
+shard = click.option(
+    "--shard", metavar="I/N", callback=_parse_shard, help="Do only part I of N, from 0; a plain call gathers."
+)
+
+
+def output(description: str) -> Decorator:
+    return click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help=description)
+
+
+def open_experiment(
+    config: str, overrides: tuple[str, ...], device: str = "cpu", default_search: bool = True
+) -> "Experiment":
+    from scatcli.config.source import load_source
+    from scatcli.experiment.plan import Experiment
+
+    return Experiment(load_source(config, overrides), device, default_search)
+
+
+def refuse_to_replace(path: Path | None, kind: str) -> None:
+    """An output may replace an earlier one of its kind, but never a user's other file."""
+    import h5py
+
+    if path is None or not path.exists() or not path.stat().st_size:
+        return
+    if h5py.is_hdf5(path):
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("format") == kind:
+                return
+    raise InputError(f"{path} exists and is not a {kind} file: choose another name, or remove it")
+
+
+def show(as_json: bool, data: Any, text: str) -> None:
+    click.echo(json.dumps(data, indent=1, default=str) if as_json else text)

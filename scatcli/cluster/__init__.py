@@ -1,0 +1,1 @@
+"""Runs an experiment as SLURM jobs."""

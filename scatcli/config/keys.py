@@ -1,0 +1,95 @@
+"""Dotted keys: which exist, and how to set one in a config that is still plain YAML."""
+
+import difflib
+from copy import deepcopy
+from functools import cache
+from typing import Any, TypeAlias, get_args
+
+from pydantic import BaseModel
+
+from scatcli.config.schema import Config
+from scatcli.errors import InputError
+
+Tree: TypeAlias = dict[str, Any]  # only what the user set
+
+
+@cache
+def sections() -> dict[str, dict[str | None, type[BaseModel]]]:
+    """For each section, its schema by kind. A section with no kinds has the one entry None."""
+    found: dict[str, dict[str | None, type[BaseModel]]] = {}
+    for name, field in Config.model_fields.items():
+        for schema in get_args(field.annotation) if field.discriminator else [field.annotation]:
+            if isinstance(schema, type) and issubclass(schema, BaseModel):
+                kind = get_args(schema.model_fields["kind"].annotation)[0] if field.discriminator else None
+                found.setdefault(name, {})[kind] = schema
+    return found
+
+
+@cache
+def all_keys() -> list[str]:
+    inner = [
+        f"{name}.{field}"
+        for name, kinds in sections().items()
+        for schema in kinds.values()
+        for field in schema.model_fields
+    ]
+    return list(dict.fromkeys([*Config.model_fields, *inner]))
+
+
+def check_key(dotted: str, where: str = "") -> None:
+    if dotted in all_keys() or dotted.startswith("dataset.train_where."):
+        return
+    section, _, name = dotted.lower().rpartition(".")
+    # The right name in the wrong case or section, or else a slip of the keyboard.
+    same_name = sorted(
+        (k for k in all_keys() if k.lower().rpartition(".")[2] == name),
+        key=lambda k: not k.startswith(section),
+    )
+    siblings = {k.rpartition(".")[2]: k for k in all_keys() if k.rpartition(".")[0] == section}
+    close = (
+        same_name
+        or [siblings[k] for k in difflib.get_close_matches(name, siblings)]
+        or difflib.get_close_matches(dotted, all_keys(), cutoff=0.75)
+    )
+    hint = (
+        f"did you mean {close[0]}?"
+        if close
+        else f"the keys here are {', '.join(siblings or Config.model_fields)}"
+    )
+    raise InputError(f"{where}unknown key {dotted}: {hint}")
+
+
+def applies(dotted: str, tree: Tree) -> bool:
+    """False for a key of another kind than the section's, such as `model.beta` for an SVM."""
+    section, _, name = dotted.partition(".")
+    schema = sections().get(section, {}).get(tree.get(section, {}).get("kind")) if name else None
+    return schema is None or name.partition(".")[0] in schema.model_fields
+
+
+def lookup(tree: Tree, dotted: str, default: Any = None) -> Any:
+    node: Any = tree
+    for name in dotted.split("."):
+        if not isinstance(node, dict) or name not in node:
+            return default
+        node = node[name]
+    return node
+
+
+def assigned(tree: Tree, settings: dict[str, Any]) -> Tree:
+    """A copy with the dotted keys set. A new kind or size drops the keys that only suited the old one."""
+    tree = deepcopy(tree)
+    for dotted in sorted(settings, key=lambda dotted: not dotted.endswith(".kind")):
+        *parents, name = dotted.split(".", 2)
+        node = tree
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        if name in _RIVALS and settings[dotted] is not None:
+            node.pop(_RIVALS[name], None)
+        changes_kind = name == "kind" and node.get("kind") != settings[dotted]
+        node[name] = deepcopy(settings[dotted])
+        if changes_kind and isinstance(node[name], str):
+            tree[parents[0]] = {k: value for k, value in node.items() if applies(f"{parents[0]}.{k}", tree)}
+    return tree
+
+
+_RIVALS = {"train_size": "train_per_class", "train_per_class": "train_size"}

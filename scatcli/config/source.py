@@ -1,0 +1,116 @@
+"""From a command's CONFIG and `--set` options to the keys that the user chose."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scatcli.config.blocks import as_blocks, flattened, pinned
+from scatcli.config.keys import Tree, assigned, check_key, lookup, sections
+from scatcli.config.yaml_text import parse
+from scatcli.datasets.registry import REGISTRY
+from scatcli.errors import InputError
+
+BUNDLED = Path(__file__).parents[1] / "configs"
+MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    tree: Tree
+    # A config that says nothing of the transform or the search leaves both to us.
+    automatic: bool
+
+
+def bundled_configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
+
+
+def load_source(argument: str, overrides: tuple[str, ...] = ()) -> Source:
+    path, bundled = Path(argument).expanduser(), bundled_configs()
+    # A bare name means the bundled config even beside a folder of that name; `./name` is the folder.
+    if argument in bundled or (path.suffix.lower() in (".yaml", ".yml") and not path.is_dir()):
+        path = bundled.get(argument, path)
+        tree = _read(path)
+    elif path.exists():
+        tree = {"dataset": {"path": str(path.resolve())}}
+    elif argument in REGISTRY:
+        tree = {"dataset": {"name": argument}}
+    else:
+        close = difflib.get_close_matches(argument, [*bundled, *REGISTRY], n=1)
+        hint = f"did you mean {close[0]}?" if close else "`scat config` lists the bundled ones"
+        raise InputError(f"{argument} is neither a path nor a bundled config: {hint}")
+    automatic = "transform" not in tree and "search" not in tree
+    for override in overrides:
+        tree = _overridden(tree, override)
+    if not tree.get("dataset"):
+        raise InputError(f"{path} names no data: add `dataset: {{path: ...}}` or `dataset: {{name: ...}}`")
+    name = re.sub(r"[^\w.-]+", "-", path.resolve().stem).strip("-.")[:60] or "experiment"
+    return Source(name, tree, automatic)
+
+
+def _read(path: Path) -> Tree:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than a config can be ({MAX_BYTES:,} bytes)")
+        parsed = parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if not isinstance(parsed, dict):
+        raise InputError(f"{path} must hold keys and values, such as `dataset: {{name: digits}}`")
+    settings: dict[str, Any] = {}
+    for name, value in parsed.items():
+        found = _settings(str(name), value, f"{path}: ", path.parent)
+        if twice := found.keys() & settings.keys():
+            raise InputError(f"{path}: {twice.pop()} is given twice; keep one")
+        settings |= found
+    # Set one section at a time, which keeps every key: here a stray one is a mistake to report.
+    tree: Tree = {name: {} for name in parsed if name in sections()}
+    for dotted, value in settings.items():
+        section, _, name = dotted.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[name] = value
+    return tree
+
+
+def _settings(dotted: str, value: Any, where: str, folder: Path) -> dict[str, Any]:
+    """Checked dotted keys, from one key that may be a whole section."""
+    check_key(dotted, where)
+    if dotted in ("search", "sweep"):
+        return {dotted: as_blocks(dotted, value, where)}
+    if dotted in sections():
+        if not isinstance(value, dict | None):
+            example = (
+                "kind"
+                if None not in sections()[dotted]
+                else next(iter(sections()[dotted][None].model_fields))
+            )
+            raise InputError(f"{where}{dotted} must hold keys, as in `{dotted}: {{{example}: ...}}`")
+        inner = [
+            _settings(name, item, where, folder) for name, item in flattened({dotted: value or {}}).items()
+        ]
+        return {name: item for settings in inner for name, item in settings.items()}
+    if dotted.endswith(".kind") and value not in list(kinds := sections()[dotted.partition(".")[0]]):
+        raise InputError(f"{where}{dotted} must be one of {', '.join(map(str, kinds))}, not {value!r}")
+    if dotted == "dataset.path" and value is not None:
+        paths = [
+            str((folder / Path(str(item)).expanduser()).resolve())
+            for item in (value if isinstance(value, list) else [value])
+        ]
+        return {dotted: paths if isinstance(value, list) else paths[0]}
+    return {dotted: value}
+
+
+def _overridden(tree: Tree, override: str) -> Tree:
+    dotted, equals, text = (part.strip() for part in override.partition("="))
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as transform.J=3, not {override!r}")
+    # A bare pattern such as *_thickness would be a YAML alias.
+    value = text if text.startswith("*") else parse(text, f"--set {override}")
+    name, _, inner = dotted.partition(".")
+    if name in ("search", "sweep") and inner:
+        dotted, value = name, [block | {inner: value} for block in lookup(tree, name, [{}])]
+    settings = _settings(dotted, value, "--set: ", Path.cwd())
+    tree = assigned(tree, settings)
+    return tree | {name: pinned(tree[name], settings) for name in ("search", "sweep") if name in tree}

@@ -1,0 +1,11 @@
+# Bruna and Mallat, "Classification with Scattering Operators".
+title: "Table 2: USPS, affine models"
+dataset: {name: usps}
+transform: {wavelet: gabor, orientations: 6, order: 2, oversampling: 1, boundary: zero}
+normalize: none
+model: {kind: affine, beta: auto}
+search: {transform.J: [2, 3, 4]}
+published:
+  - {label: paper, values: 2.64}
+  - {label: tangent kernel, values: 2.4}
+  - {label: humans, values: 2.37}

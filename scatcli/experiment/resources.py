@@ -1,0 +1,46 @@
+"""Refuses, before it starts, work that the memory or the disk cannot hold."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from scatcli.errors import ScatError
+
+
+def memory_limit() -> int:
+    """The bytes that the machine, a container and SLURM all allow."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):  # absent, or "max"
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    cpus = int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
+    limits += [
+        int(os.environ.get(name, 0)) * count << 20
+        for name, count in (("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", cpus))
+    ]
+    return min(limit for limit in limits if limit)
+
+
+def check_memory(needed: int, rows: int, features: int) -> None:
+    if needed > (limit := memory_limit()):
+        raise ScatError(
+            f"learning from {rows:,} rows of {features:,} features needs "
+            f"about {_size(needed)} of memory, and "
+            f"there is {_size(limit)}. Lower split.train_size or the feature count (for images: a larger "
+            "transform.J, global pooling or preprocess.size), or raise cluster.memory"
+        )
+
+
+def check_disk(folder: Path, needed: int) -> None:
+    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise ScatError(
+            f"the coefficients need {_size(needed)} in {folder}, and {_size(free)} is free. Make space "
+            "(`scat cache clear`), or point SCAT_CACHE at a larger disk"
+        )
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

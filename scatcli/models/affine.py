@@ -1,0 +1,124 @@
+"""Affine class models with penalised model selection (Bruna and Mallat, Algorithms 2 and 3)."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.models.base import Point, TunedModel
+from scatcli.models.linalg import column_means, inner, squared_norms
+from scatcli.transforms.principal import principal_axes
+
+_BETAS = [0.0, *(float(f"{beta:.2g}") for beta in np.logspace(-5, 0.5, 34))]
+
+
+class AffineClassifier(ClassifierMixin, TunedModel):
+    """Picks the class whose mean and first k principal directions come closest, at a cost of beta k.
+
+    Parameters
+    ----------
+    beta : the cost of a dimension, relative to the mean squared distance to the nearest class mean.
+        "auto", or a list, is chosen from by cross-validation.
+    max_dimension : the largest k. It is also held to half the feature count, as a model with
+        nearly as many dimensions as there are features would fit every sample.
+    cv : a number of folds, a scikit-learn splitter, or a list of (training, validation) rows.
+    device : "cpu", or a torch device for the projections.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> AffineClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
+    True
+    """
+
+    task = "classification"
+    axes_: Array  # (k, classes, features)
+    centre_: Array
+    means_: Array  # of each class, less `centre_`
+    offsets_: Array  # (k, classes): each mean's coordinate along its axes
+    scale_: float  # the unit of beta
+
+    def __init__(
+        self, beta: Any = "auto", max_dimension: int = 200, cv: Any = 5, device: str = "cpu"
+    ) -> None:
+        self.beta = beta
+        self.max_dimension = max_dimension
+        self.cv = cv
+        self.device = device
+
+    @property
+    def beta_(self) -> float:
+        return self.best_params_["beta"]
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        return {"beta": _BETAS}
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """(n, classes) negated losses or, for two classes, the second's advantage."""
+        scores = self.scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def residuals(self, X: ArrayLike) -> Array:
+        """(k, n, classes): the squared distance to each class's space of each dimension k from 0."""
+        return np.concatenate([self._residuals(block) for block in self._blocks(self._checked(X))], axis=1)
+
+    def select(self, X: ArrayLike) -> tuple[Array, Array]:
+        """Each class's loss, (n, classes), and the dimension of the space that wins, (n,)."""
+        losses, dimensions = [], []
+        for block in self._blocks(self._checked(X)):
+            penalised = self._residuals(block) + self._penalties(self.beta_)
+            losses.append(penalised.min(axis=0))
+            dimensions.append(penalised[:, np.arange(len(block)), losses[-1].argmin(axis=1)].argmin(axis=0))
+        return np.concatenate(losses), np.concatenate(dimensions)
+
+    def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
+        if not isinstance(self.max_dimension, Integral) or self.max_dimension < 0:
+            raise InputError(f"max_dimension must be a whole number from 0, not {self.max_dimension!r}")
+        counts = np.bincount(y)
+        limit = min(self.max_dimension, X.shape[1] // 2, counts.max() - 1)
+        means = np.empty((len(counts), X.shape[1]), X.dtype)
+        # A class with few samples keeps zero directions, which cost beta and gain nothing.
+        self.axes_ = np.zeros((limit, *means.shape), X.dtype)
+        for label, count in enumerate(counts):
+            members = X[y == label]
+            means[label] = column_means(members)
+            members -= means[label]
+            axes = principal_axes(members, min(limit, count - 1))
+            self.axes_[: len(axes), label] = axes
+        # Measured from the middle of the data, float32 distances keep their digits.
+        self.centre_ = column_means(means)
+        self.means_ = means - self.centre_
+        self.offsets_ = np.einsum("kcd,cd->kc", self.axes_, self.means_)
+        nearest = [self._distances(block - self.centre_).min(axis=1) for block in self._blocks(X)]
+        self.scale_ = max(float(np.concatenate(nearest).mean(dtype=np.float64)), 0.0)
+
+    def _values_per_row(self) -> int:
+        return 2 * max(self.n_features_in_, self.offsets_.size)
+
+    def _distances(self, centred: Array) -> Array:
+        products = inner(centred, self.means_, self.device)
+        return squared_norms(centred)[:, None] - 2 * products + squared_norms(self.means_)
+
+    def _residuals(self, X: Array) -> Array:
+        centred, (dimensions, classes) = X - self.centre_, self.offsets_.shape
+        gains = inner(self.axes_.reshape(-1, X.shape[1]), centred, self.device).reshape(
+            dimensions, classes, len(X)
+        )
+        gains -= self.offsets_[:, :, None]
+        residuals = np.empty((dimensions + 1, classes, len(X)), gains.dtype)
+        residuals[0] = self._distances(centred).T
+        for k, gain in enumerate(gains):
+            np.subtract(residuals[k], gain * gain, out=residuals[k + 1])
+        return residuals.transpose(0, 2, 1)
+
+    def _penalties(self, beta: float) -> Array:
+        return (beta * self.scale_ * np.arange(len(self.axes_) + 1)).astype(self.axes_.dtype)[:, None, None]
+
+    def _score_grid(self, X: Array, grid: list[Point]) -> Array:
+        residuals = self._residuals(X)
+        return np.array([-(residuals + self._penalties(point["beta"])).min(axis=0) for point in grid])

@@ -1,0 +1,93 @@
+"""Gaussian kernel ridge, for numbers or for class indicators."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.models.base import Point
+from scatcli.models.kernels import KernelModel, Products, kernel_groups
+
+EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
+BLOCK_ROWS = 12_000
+SWEEPS = 3
+_DOUBLE_PRECISION_ROWS = 2_000
+_NEIGHBOURS = 64
+
+
+class KernelRidge(KernelModel):
+    """Solves (K + alpha I) w = y: exactly for up to `EXACT_ROWS`, and by sweeps over blocks beyond."""
+
+    def __init__(
+        self,
+        task: str,
+        gamma: Any = "auto",
+        alpha: Any = "auto",
+        log_target: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        self.task = task
+        self.gamma = gamma
+        self.alpha = alpha
+        self.log_target = log_target
+        self.device = device
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        if self.task == "classification":
+            return {"gamma": [0.25, 1.0], "alpha": [0.001, 0.03, 1.0]}
+        return {"gamma": [0.03, 0.1, 0.3, 1.0], "alpha": [10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.001]}
+
+    def working_bytes(self, rows: int, features: int) -> int:
+        return 4 * rows * features + (4 * rows**2 if rows <= EXACT_ROWS else 8 * BLOCK_ROWS**2)
+
+    def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
+        self.support_ = self._fit_scaling(X).astype(
+            np.float64 if len(X) <= _DOUBLE_PRECISION_ROWS else np.float32, copy=False
+        )
+        targets = self._target_columns(y)
+        self.intercept_ = targets.mean(axis=0)
+        targets = (targets - self.intercept_).astype(self.support_.dtype)
+        if len(X) > EXACT_ROWS:
+            self.weights_ = np.array([self._solve_by_blocks(targets, point) for point in grid])
+            return
+        products, shared = Products(self.support_, self.support_, self.device), len(grid) > 1
+        self.weights_ = np.array(
+            [_solve(products.kernel(point, shared), point["alpha"], targets) for point in grid]
+        )
+
+    def _solve_by_blocks(self, targets: Array, point: Point) -> Array:
+        """Block Gauss-Seidel: each block in turn fits exactly what the others leave unexplained."""
+        rows, weights = self.support_, np.zeros_like(targets)
+        # Neighbouring rows, such as the copies of one image, converge fastest in the same block.
+        runs = np.array_split(np.arange(len(rows)), -(-len(rows) // _NEIGHBOURS))
+        for sweep in range(SWEEPS):
+            order = np.concatenate([runs[run] for run in np.random.default_rng(sweep).permutation(len(runs))])
+            blocks = np.array_split(order, -(-len(rows) // BLOCK_ROWS))
+            for block in blocks:
+                members, unexplained = rows[block], targets[block]
+                for other in blocks:
+                    if other is not block and weights[other].any():
+                        kernel = Products(members, rows[other], self.device).kernel(point, reuse=False)
+                        unexplained -= kernel @ weights[other]
+                kernel = Products(members, members, self.device).kernel(point, reuse=False)
+                weights[block] = _solve(kernel, point["alpha"], unexplained)
+        return weights
+
+    def _score_grid(self, X: Array, grid: list[Point]) -> Array:
+        products = self._products_with_support(X)
+        scores = np.empty((len(grid), len(X), len(self.intercept_)))
+        for kernel, places in kernel_groups(grid):
+            scores[places] = products.kernel(kernel, len(grid) > 1) @ self.weights_[places] + self.intercept_
+        return scores
+
+
+def _solve(kernel: Array, alpha: float, targets: Array) -> Array:
+    kernel.flat[:: len(kernel) + 1] += alpha
+    try:
+        # The transpose is the same matrix in LAPACK's order, which spares a copy.
+        factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    except LinAlgError as error:
+        raise InputError(f"the kernel matrix is singular at model.alpha = {alpha:g}: raise it") from error
+    return cho_solve(factor, targets, check_finite=False)

@@ -1,0 +1,72 @@
+"""Gaussian and polynomial kernels, both derived from one matrix of inner products."""
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.models.base import Point, TunedModel
+from scatcli.models.linalg import column_means, inner, spread, squared_norms
+from scatcli.threads import parallel_map
+
+
+class Products:
+    """The inner products between two sets of rows, computed once for all kernels."""
+
+    def __init__(self, left: Array, right: Array, device: str) -> None:
+        self.values = inner(left, right, device)
+        self.left_norms, self.right_norms = squared_norms(left), squared_norms(right)
+
+    def kernel(self, point: Point, reuse: bool = True) -> Array:
+        """(1 + <x, y>)^degree, or exp(-gamma |x - y|^2). Without `reuse`, it overwrites the products."""
+        result = np.empty_like(self.values) if reuse else self.values
+        step = max(2**18 // result.shape[1], 1)  # blocks that stay in the cache
+
+        def fill(start: int) -> None:
+            rows = slice(start, start + step)
+            if "degree" in point:
+                base = self.values[rows] + 1
+                result[rows] = base
+                for _ in range(int(point["degree"]) - 1):
+                    result[rows] *= base
+                return
+            block = np.multiply(self.values[rows], 2 * point["gamma"], out=result[rows])
+            block -= point["gamma"] * self.left_norms[rows, None]
+            block -= point["gamma"] * self.right_norms
+            np.exp(block, out=block)
+
+        starts = range(0, len(result), step)
+        if len(starts) < 16:
+            for start in starts:
+                fill(start)
+        else:
+            parallel_map(fill, starts)
+        return result
+
+
+def kernel_groups(grid: list[Point]) -> list[tuple[Point, list[int]]]:
+    """Each distinct kernel, with the places in the grid that use it."""
+    places: dict[tuple[str, float], list[int]] = {}
+    for place, point in enumerate(grid):
+        name = "degree" if "degree" in point else "gamma"
+        places.setdefault((name, point[name]), []).append(place)
+    return [({name: value}, members) for (name, value), members in places.items()]
+
+
+class KernelModel(TunedModel):
+    """Kernels see centred rows of unit mean square, so `gamma` and `degree` are free of units."""
+
+    SEARCH_ROWS = 5000
+    device: str
+    support_: Array
+
+    def _fit_scaling(self, X: Array) -> Array:
+        self.centre_ = column_means(X)
+        centred = X - self.centre_
+        self.gain_ = spread(centred) ** -0.5
+        centred *= self.gain_
+        return centred
+
+    def _products_with_support(self, X: Array) -> Products:
+        return Products((X - self.centre_) * self.gain_, self.support_, self.device)
+
+    def _values_per_row(self) -> int:
+        return max(len(self.support_), self.n_features_in_) // 4 + 1
