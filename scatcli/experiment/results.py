@@ -14,6 +14,7 @@ from scatcli import __version__
 from scatcli.config.schema import Published
 from scatcli.config.yaml_text import dump
 from scatcli.datasets.dataset import Images
+from scatcli.experiment import CONFIG_FILE, RESULTS_FILE, RESULTS_VERSION
 from scatcli.experiment.evaluation import Piece, evaluate_run, evaluate_saved
 from scatcli.experiment.metrics import MAIN_METRIC, paired_difference, summarise
 from scatcli.experiment.plan import Experiment, Row
@@ -24,8 +25,6 @@ from scatcli.store.csv_text import csv_text
 from scatcli.store.documents import digest
 from scatcli.transforms import preprocess
 
-FORMAT_VERSION = 1
-RESULTS_FILE = "results.json"
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "h5py", "pillow")
 _MISTAKES, _THUMBNAIL_SIDE = 24, 96
 
@@ -58,35 +57,40 @@ def _gather(experiment: Experiment, finished: Finished, folder: Path) -> dict[st
         "comparisons": _comparisons(finished, MAIN_METRIC[experiment.task]),
     }
     if not _holds(folder, summary):
-        write_bytes(folder / "config.yaml", dump(experiment.resolved).encode())
         write_bytes(folder / "predictions.csv", _predictions(experiment, finished).encode())
         details = [_details(experiment, pieces) for _, pieces in finished]
-        data = {
-            "samples": len(experiment.dataset),
-            "fingerprint": experiment.fingerprint,
-            "notes": experiment.dataset.notes,
-        }
-        write_results(folder, summary | {"data": data, "details": details})
+        write_results(folder, experiment, summary | {"details": details})
     return summary | {"folder": str(folder)}
 
 
-def write_results(folder: Path, results: dict[str, Any]) -> None:
+def write_results(folder: Path, experiment: Experiment, results: dict[str, Any]) -> None:
+    """Write the results with their origins: the config, the data's fingerprint and the versions."""
+    write_bytes(folder / CONFIG_FILE, dump(experiment.resolved).encode())
+    data = {
+        "samples": len(experiment.dataset),
+        "fingerprint": experiment.fingerprint,
+        "notes": experiment.dataset.notes,
+    }
     versions = {"scatcli": __version__, "python": platform.python_version()} | {
         name: version(name) for name in _LIBRARIES
     }
-    tree = {"format_version": FORMAT_VERSION, **results, "versions": versions}
+    tree = {"format_version": RESULTS_VERSION, **results, "data": data, "versions": versions}
     text = json.dumps(tree, default=lambda value: value.tolist(), separators=(",", ":"), allow_nan=False)
     write_bytes(folder / RESULTS_FILE, text.encode())
 
 
-def _holds(folder: Path, summary: dict[str, Any]) -> bool:
+def saved_summary(folder: Path) -> dict[str, Any] | None:
+    """The summary in a results folder, or None unless the folder is complete."""
     try:
         saved = json.loads((folder / RESULTS_FILE).read_bytes())
-    except (OSError, ValueError):
-        return False
-    return saved.get("rows") == summary["rows"] and all(
-        (folder / name).exists() for name in ("config.yaml", "predictions.csv")
-    )
+        summary = {name: saved[name] for name in ("title", "metric", "rows", "comparisons")}
+    except (OSError, ValueError, KeyError):
+        return None
+    return summary if all((folder / name).exists() for name in (CONFIG_FILE, "predictions.csv")) else None
+
+
+def _holds(folder: Path, summary: dict[str, Any]) -> bool:
+    return (saved_summary(folder) or {}).get("rows") == summary["rows"]
 
 
 def _row(row: Row, pieces: list[Piece]) -> dict[str, Any]:

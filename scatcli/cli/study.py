@@ -1,0 +1,25 @@
+import click
+
+from scatcli.cli import options
+
+
+@click.command("study")
+@click.argument("name", required=False)
+@click.argument("config", required=False)
+@options.overrides
+@options.common
+def command(name: str | None, config: str | None, overrides: tuple[str, ...], as_json: bool) -> None:
+    """Measure one of the papers' figures or claims, or list them.
+
+    CONFIG gives the data and the split. The study has its own transform and model, which --set changes.
+    """
+    from scatcli.experiment.studies.catalogue import STUDIES, run_study
+    from scatcli.report.tables import TextTable, measured_table
+
+    if name is None:
+        listing = [{"name": key, "data": study.data, "title": study.title} for key, study in STUDIES.items()]
+        options.show(as_json, {"studies": listing}, TextTable.of(listing).plain())
+        return
+    summary = run_study(name, config, overrides)
+    options.show(as_json, summary, measured_table(summary["measurements"]).plain())
+    options.log.info("Results are in %s; `scat report` draws them.", summary["folder"])
