@@ -1,20 +1,15 @@
 """Results as tables of text, for the terminal, Markdown and HTML."""
 
-import json
+import html
+import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-HEADINGS = {
-    "error_percent": "error %",
-    "balanced_accuracy_percent": "balanced accuracy %",
-    "mean_dimension": "mean dimension",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "r2": "R²",
-    "correlation": "correlation",
-}
+from scatcli.experiment.labels import HEADINGS, describe, is_baseline, short_key, shown
+
 _DECIMALS = {"mean_dimension": 0, "r2": 3, "correlation": 3}
 _BEST_SHOWN = 20
+_MARKUP = re.compile(r"[\\|*`\[\]$~]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is plain
 
 
 class TextTable(NamedTuple):
@@ -31,20 +26,24 @@ class TextTable(NamedTuple):
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
-
-def shown(value: Any) -> str:
-    return (
-        value if isinstance(value, str) else f"{value:g}" if isinstance(value, float) else json.dumps(value)
-    )
+    def markdown(self) -> str:
+        lines = [self.header, ["---"] * len(self.header), *self.rows]
+        return "".join(f"| {' | '.join(map(_escaped, line))} |\n" for line in lines)
 
 
-def short_key(dotted: str) -> str:
-    """`J` for `transform.J`, and `model` for `model.kind`."""
-    return dotted.removesuffix(".kind").rpartition(".")[2]
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", html.escape(" ".join(text.split()), quote=False))
 
 
-def describe(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{short_key(key)} {shown(value)}" for key, value in settings.items())
+def measured_table(records: list[dict[str, Any]]) -> TextTable:
+    """Records of numbers and text, with four digits to each number."""
+    return TextTable.of([{name: _rounded(value) for name, value in record.items()} for record in records])
+
+
+def _rounded(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    return "" if value is None else shown(value)
 
 
 def with_spread(metrics: dict[str, Any], name: str) -> str:
@@ -76,15 +75,34 @@ def results_table(results: dict[str, Any]) -> TextTable:
                 }
         if behind:
             is_best = any(entry["best"] == number for entry in behind.values())
+            best = "best (a baseline)" if is_baseline(row["settings"]) else "best"
             record["behind the best (95% interval)"] = (
-                _difference(behind[number]) if number in behind else "best" * is_best
+                difference(behind[number]) if number in behind else best * is_best
             )
         record["chosen"] = describe(usual_choice(row))
         records.append(record)
     return TextTable.of(records)
 
 
-def _difference(comparison: dict[str, Any]) -> str:
+def results_records(results: dict[str, Any]) -> list[dict[str, Any]]:
+    """`results_table` for programs: whole keys, and one number a cell."""
+    rows, behind = results["rows"], {entry["row"]: entry for entry in results["comparisons"]}
+    swept = dict.fromkeys(key for row in rows for key in row["settings"])
+    records = []
+    for number, row in enumerate(rows):
+        record = {"row": number} | swept | row["settings"] | {"runs": len(row["runs"])} | row["metrics"]
+        record |= {
+            f"published {entry['metric']}: {entry['label']}": entry["value"] for entry in row["published"]
+        }
+        if comparison := behind.get(number):
+            low, high = comparison["interval"] or (None, None)
+            record |= {"best_row": comparison["best"], "behind": comparison["difference"]}
+            record |= {"behind_low": low, "behind_high": high}
+        records.append(record | {"chosen": describe(usual_choice(row))})
+    return records
+
+
+def difference(comparison: dict[str, Any]) -> str:
     interval = " ({:+.2f} to {:+.2f})".format(*comparison["interval"]) if comparison["interval"] else ""
     return f"{comparison['difference']:+.2f}{interval}"
 
@@ -118,6 +136,14 @@ def validation_grid(
     return penalty, values, lines
 
 
+def best_trials(candidates: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The leading candidates, each at the best value of its last penalty."""
+    best: dict[str, dict[str, Any]] = {}
+    for candidate in sorted(candidates, key=lambda candidate: candidate["metrics"]["smoothed"]):
+        best.setdefault(repr(list(candidate["settings"].items())[:-1]), candidate)
+    return list(best.values())[:_BEST_SHOWN]
+
+
 def validation_table(candidates: list[dict[str, Any]], metric: str) -> TextTable:
     """The whole grid where it is narrow enough, or else the best trials."""
     grid = validation_grid(candidates, metric)
@@ -129,13 +155,7 @@ def validation_table(candidates: list[dict[str, Any]], metric: str) -> TextTable
         ]
         header = [short_key(penalty), *(label or HEADINGS[metric] for label in lines)]
         return TextTable(header, [[shown(value), *line] for value, line in zip(values, cells, strict=True)])
-    best: dict[str, dict[str, Any]] = {}
-    for candidate in sorted(candidates, key=lambda candidate: candidate["metrics"]["smoothed"]):
-        best.setdefault(repr(list(candidate["settings"].items())[:-1]), candidate)
     return TextTable(
         [HEADINGS[metric], "settings"],
-        [
-            [with_spread(c["metrics"], metric), describe(c["settings"])]
-            for c in list(best.values())[:_BEST_SHOWN]
-        ],
+        [[with_spread(c["metrics"], metric), describe(c["settings"])] for c in best_trials(candidates)],
     )

@@ -1,0 +1,23 @@
+"""The unit of a report: a figure, a table or both, under one heading and one file name."""
+
+from dataclasses import dataclass, field
+
+from matplotlib.figure import Figure
+
+from scatcli.experiment.studies.findings import Record
+from scatcli.report.tables import TextTable, measured_table
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    title: str
+    caption: str = ""
+    figure: Figure | None = None
+    records: list[Record] = field(default_factory=list)
+    text: TextTable | None = None  # where people need another layout than the records'
+    verdicts: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> TextTable:
+        return self.text or measured_table(self.records)

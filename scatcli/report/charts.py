@@ -1,0 +1,136 @@
+"""Line charts: the studies', the learning curve, and the wavelets on the spectrum."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from scatcli.experiment.labels import HEADINGS, row_label, short_key
+from scatcli.experiment.studies.findings import Chart, Series
+from scatcli.report.block import Block
+from scatcli.report.drawing import COLOURS, new_axes, shortened
+
+SIZE_KEYS = ("split.train_size", "split.train_per_class")
+_MARKERS = "osD^v<>P"
+_MOST_MARKED = 12  # points in a series
+_MOST_IN_LEGEND = 24
+
+
+def chart_block(chart: Chart) -> Block:
+    records = [
+        {"series": series.label, chart.x_label: x, chart.y_label: y}
+        | ({"standard deviation": series.spread[place]} if series.spread else {})
+        for series in chart.series
+        for place, (x, y) in enumerate(zip(series.x, series.y, strict=True))
+    ]
+    return Block(chart.name, chart.title, chart.caption, _draw(chart)[0], records)
+
+
+def _draw(chart: Chart) -> tuple[Figure, Any]:
+    figure, axes = new_axes(8.6)
+    numbers: dict[str, int] = {}
+    handles = []
+    for series in chart.series:
+        number = numbers.setdefault(series.colour_of or series.label, len(numbers))
+        style = {
+            "color": COLOURS[number % len(COLOURS)],
+            "marker": _MARKERS[(number + number // len(COLOURS)) % len(_MARKERS)]
+            if len(series.x) <= _MOST_MARKED
+            else "",
+            "linestyle": "--" if series.dashed else "-",
+            "markerfacecolor": "white" if series.dashed else None,
+        }
+        handles += axes.plot(series.x, series.y, markersize=4.5, linewidth=1.5, **style)
+        if series.spread:
+            spread = np.array(series.spread, float)
+            axes.errorbar(
+                series.x, series.y, spread, fmt="none", ecolor=style["color"], alpha=0.45, capsize=2
+            )
+    xs = np.unique([x for series in chart.series for x in series.x])
+    ys = np.array([y for series in chart.series for y in series.y])
+    if chart.log_x and (xs > 0).any():
+        _logarithmic(axes.set_xscale, axes.xaxis, xs)
+    if chart.log_y and (ys > 0).any():
+        _logarithmic(axes.set_yscale, axes.yaxis, ys)
+    if len(xs) <= _MOST_MARKED and (chart.log_x or (xs == xs.round()).all()):
+        axes.set_xticks(xs)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.grid()
+    labels = [shortened(series.label) for series in chart.series[:_MOST_IN_LEGEND]]
+    figure.legend(handles[:_MOST_IN_LEGEND], labels, loc="outside right upper", fontsize=9)
+    return figure, axes
+
+
+def _logarithmic(set_scale: Any, axis: Any, values: Any) -> None:
+    set_scale("log", nonpositive="mask")
+    positive = values[values > 0]
+    if positive.max() < 100 * positive.min():
+        steps = (1, 2, 5) if positive.max() > 5 * positive.min() else range(1, 10)
+        axis.set_major_locator(ticker.LogLocator(subs=list(steps)))
+    # The default labels are typeset as mathematics, which is turned off.
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def learning_curve(results: dict[str, Any]) -> list[Block]:
+    metric, rows = results["metric"], results["rows"]
+    key = next((key for key in SIZE_KEYS if len({repr(row["settings"].get(key)) for row in rows}) > 1), None)
+    if key is None:
+        return []
+    ours: dict[str, dict[float, tuple[float, float | None]]] = {}
+    published: dict[str, dict[float, float]] = {}
+    for row in rows:
+        size = round(np.mean([run["train_count"] for run in row["runs"]]))
+        label = row_label(row["settings"], *SIZE_KEYS) or "scat"
+        ours.setdefault(label, {})[size] = row["metrics"][metric], row["metrics"].get(f"{metric}_std")
+        for entry in row["published"]:
+            if entry["metric"] == metric:
+                published.setdefault(f"{entry['label']} (published)", {})[size] = entry["value"]
+    series = []
+    for label, points in ours.items():
+        means, spreads = zip(*(points[size] for size in sorted(points)), strict=True)
+        series.append(Series.of(label, sorted(points), means, spread=list(spreads)))
+    for label, values in published.items():
+        series.append(
+            Series.of(label, sorted(values), [values[size] for size in sorted(values)], dashed=True)
+        )
+    errors = [y for line in series for y in line.y]
+    chart = Chart(
+        name="learning-curve",
+        title="Learning curve",
+        caption=f"The test error at each {short_key(key)}. Bars are one standard deviation over repeats.",
+        x_label="labelled training samples",
+        y_label=HEADINGS[metric],
+        log_x=True,
+        log_y=0 < 4 * min(errors) < max(errors),
+        series=series,
+    )
+    return [chart_block(chart)]
+
+
+def spectrum_block(spectrum: dict[str, Any]) -> Block:
+    family = spectrum["wavelet"]
+    chart = Chart(
+        name=f"spectrum-{family.replace('_', '-')}",
+        title=f"The {family} wavelets on the spectrum",
+        caption=(
+            "The ticks below are the eigenvalues of the first split's covariance operator. The axis is "
+            "stretched at both ends, where they crowd. A filter that covers no tick gives no features."
+        ),
+        x_label="eigenvalue",
+        y_label="gain",
+        series=[Series.of(f"h{j}", spectrum["grid"], gains) for j, gains in enumerate(spectrum["responses"])],
+    )
+    figure, axes = _draw(chart)
+    top = max(spectrum["grid"]) or 1.0
+    scale = (lambda x: np.arcsin(np.sqrt(np.clip(x / top, 0, 1))), lambda angle: top * np.sin(angle) ** 2)
+    axes.set_xscale("function", functions=scale)
+    axes.set_xlim(0, top)
+    axes.set_xticks(top * np.array([0, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1]))
+    axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:.2g}"))
+    axes.set_ylim(bottom=-0.09 * axes.get_ylim()[1])
+    below = axes.get_xaxis_transform()
+    axes.vlines(spectrum["eigenvalues"], 0.01, 0.06, "black", transform=below, linewidth=0.7, clip_on=False)
+    figure.set_figheight(3.2)
+    return Block(chart.name, chart.title, chart.caption, figure)

@@ -1,0 +1,71 @@
+"""What all figures share: the style, the colours, and the way to a PNG."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+DPI = 150
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
+BLUE, RED = COLOURS[:2]
+GREY = "#777777"
+
+_LABEL_WIDTH = 60  # characters
+_STYLE = {
+    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+@contextmanager
+def report_style() -> Iterator[None]:
+    """Ours, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        # The font lacks some scripts. The tables beside the figures have the names in full.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def new_axes(width: float = 8.0, height: float = 4.2) -> tuple[Figure, Any]:
+    figure = Figure((width, height))
+    return figure, figure.subplots()
+
+
+def list_axes(labels: list[str], panels: int = 1, text_lines: int = 1) -> tuple[Figure, Any]:
+    """Panels with one line for each label, from the top down."""
+    figure = Figure((9.0, 1.1 + (0.16 + 0.1 * text_lines) * len(labels)))
+    axes = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
+    wrapped = [
+        textwrap.fill(shortened(label, _LABEL_WIDTH * text_lines), _LABEL_WIDTH + 8) for label in labels
+    ]
+    axes[0].set_yticks(range(len(labels)), wrapped)
+    axes[0].set_ylim(len(labels) - 0.4, -0.6)
+    for panel in axes:
+        panel.grid(axis="x")
+        panel.tick_params(axis="y", length=0)
+    return figure, axes
+
+
+def shortened(text: str, limit: int = 40) -> str:
+    """Cut in the middle, since paths and numbered names differ at their ends."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
+    return buffer.getvalue()

@@ -1,0 +1,63 @@
+"""From results folders to one HTML page, and the same figures and tables as files."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from scatcli import __version__
+from scatcli.experiment.labels import shown
+from scatcli.report.block import Block
+from scatcli.report.contents import blocks_of
+from scatcli.report.drawing import png, report_style
+from scatcli.report.folders import Folder
+from scatcli.report.outputs import write_files
+from scatcli.store.csv_text import csv_text
+
+PAGE = "report.html"
+_PIXELS_PER_INCH = 96  # as CSS defines it
+
+
+def write_report(folders: list[Folder], output: Path, all_rows: bool = False) -> dict[str, Any]:
+    """Write every file, and return their paths."""
+    files: dict[str, bytes] = {}
+    with report_style():
+        sections = [
+            (folder, [_rendered(folder.name, block, files) for block in blocks_of(folder.results, all_rows)])
+            for folder in folders
+        ]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("scatcli.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(sections=sections, version=__version__)
+    write_files(output, files | {PAGE: page.encode()})
+    return {"page": str(output / PAGE)} | {
+        kind: [str(output / name) for name in files if name.startswith(kind)]
+        for kind in ("figures", "tables")
+    }
+
+
+def _rendered(prefix: str, block: Block, files: dict[str, bytes]) -> dict[str, Any]:
+    """Add the block's files to `files`, and return what the page shows of it."""
+    stem = f"{prefix}-{block.name}"
+    view = {"id": stem, "title": block.title, "caption": block.caption, "verdicts": block.verdicts}
+    image = table = None
+    if block.figure:
+        content = files[f"figures/{stem}.png"] = png(block.figure)
+        width = round(_PIXELS_PER_INCH * block.figure.get_figwidth())
+        image = {"base64": base64.b64encode(content).decode(), "width": width}
+    if block.records:
+        table, header = block.table, list(dict.fromkeys(key for record in block.records for key in record))
+        cells = ([_cell(record.get(key)) for key in header] for record in block.records)
+        files[f"tables/{stem}.csv"] = csv_text(header, cells).encode()
+        files[f"tables/{stem}.md"] = table.markdown().encode()
+    return view | {"image": image, "table": table}
+
+
+def _cell(value: Any) -> Any:
+    return shown(value) if isinstance(value, bool | list) else value
