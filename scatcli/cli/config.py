@@ -18,5 +18,5 @@ def command(config: str | None, overrides: tuple[str, ...], as_json: bool) -> No
         tree = resolved_config(load_source(config, overrides))
         options.show(as_json, tree, dump(tree).rstrip())
         return
-    listing = [{"name": name, "title": load_source(name).tree["title"]} for name in bundled_configs()]
+    listing = [{"name": name, "title": load_source(name).tree.get("title", "")} for name in bundled_configs()]
     options.show(as_json, {"configs": listing}, TextTable.of(listing).plain())

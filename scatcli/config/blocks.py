@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from scatcli.config.keys import check_key
+from scatcli.config.keys import RIVALS, check_key
 from scatcli.config.schema import Block
 from scatcli.errors import InputError
 
@@ -34,10 +34,16 @@ def as_blocks(name: str, value: Any, where: str = "") -> list[Block]:
                 )
             if not values or any(isinstance(item, dict) for item in values):
                 raise InputError(f"{where}in {name}: {dotted} needs a list of one or more plain values")
-    count = sum(math.prod(map(len, block.values())) for block in blocks)
-    if count > MAX_COMBINATIONS:
-        raise InputError(f"{where}{name} has {count:,} combinations and the limit is {MAX_COMBINATIONS:,}")
     return blocks or [{}]
+
+
+def check_total(*factors: list[Block]) -> None:
+    """Refuse a sweep and a search that together could never finish, before listing their combinations."""
+    count = math.prod(sum(math.prod(map(len, block.values())) for block in blocks) for blocks in factors)
+    if count > MAX_COMBINATIONS:
+        raise InputError(
+            f"search and sweep give {count:,} combinations and the limit is {MAX_COMBINATIONS:,}: list fewer"
+        )
 
 
 def flattened(mapping: dict[Any, Any]) -> dict[str, Any]:
@@ -60,6 +66,8 @@ def pinned(blocks: list[Block], settings: dict[str, Any]) -> list[Block]:
         ]
         blocks = [block for block in blocks if not any(block is other for other in others)] or blocks[:1]
         blocks = [block | {dotted: [value]} if dotted in block else block for block in blocks]
+        if value is not None and dotted in RIVALS:
+            blocks = [{k: values for k, values in block.items() if k != RIVALS[dotted]} for block in blocks]
     return blocks
 
 

@@ -12,6 +12,9 @@ from scatcli.errors import InputError
 
 Tree: TypeAlias = dict[str, Any]  # only what the user set
 
+# Two ways to say one thing: setting either drops the other.
+RIVALS = {"split.train_size": "split.train_per_class", "split.train_per_class": "split.train_size"}
+
 
 @cache
 def sections() -> dict[str, dict[str | None, type[BaseModel]]]:
@@ -39,6 +42,8 @@ def all_keys() -> list[str]:
 def check_key(dotted: str, where: str = "") -> None:
     if dotted in all_keys() or dotted.startswith("dataset.train_where."):
         return
+    if ":" in dotted:
+        raise InputError(f"{where}unknown key {dotted}: put a space after the colon")
     section, _, name = dotted.lower().rpartition(".")
     # The right name in the wrong case or section, or else a slip of the keyboard.
     same_name = sorted(
@@ -82,14 +87,13 @@ def assigned(tree: Tree, settings: dict[str, Any]) -> Tree:
         *parents, name = dotted.split(".", 2)
         node = tree
         for parent in parents:
-            node = node.setdefault(parent, {})
-        if name in _RIVALS and settings[dotted] is not None:
-            node.pop(_RIVALS[name], None)
+            if not isinstance(node.get(parent), dict):
+                node[parent] = {}
+            node = node[parent]
+        if dotted in RIVALS and settings[dotted] is not None:
+            node.pop(RIVALS[dotted].partition(".")[2], None)
         changes_kind = name == "kind" and node.get("kind") != settings[dotted]
         node[name] = deepcopy(settings[dotted])
         if changes_kind and isinstance(node[name], str):
             tree[parents[0]] = {k: value for k, value in node.items() if applies(f"{parents[0]}.{k}", tree)}
     return tree
-
-
-_RIVALS = {"train_size": "train_per_class", "train_per_class": "train_size"}

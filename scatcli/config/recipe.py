@@ -5,12 +5,11 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from scatcli.transforms.covariance import CovarianceScattering
-from scatcli.transforms.wavelet import WaveletScattering
+from scatcli.transforms.wavelet.settings import Settings
 
 Whole: TypeAlias = Annotated[int, Field(strict=True, ge=0)]
 Count: TypeAlias = Annotated[int, Field(strict=True, ge=1)]
-Side: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=16_384)]
+Side: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=4096)]
 Number: TypeAlias = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 Positive: TypeAlias = Annotated[float, Field(strict=True, gt=0, allow_inf_nan=False)]
 Degree: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=10)]
@@ -39,7 +38,7 @@ class Preprocess(Section):
         "grey", "Convert to grey, or transform red, green and blue apart."
     )
     size: Side | tuple[Side, Side] | None = key(None, "Resize to this side, or to [height, width].")
-    max_side: Side | None = key(None, "With no `size`, reduce larger images to this longer side.")
+    max_side: Count | None = key(None, "With no `size`, reduce larger images to this longer side.")
     deskew: bool = key(False, "Centre the ink and shear it upright, as suits handwriting.")
     standardize: bool = key(False, "Give each image zero mean and unit variance.")
 
@@ -76,9 +75,13 @@ class Wavelet(Section):
     xi: Number = key(3 * math.pi / 4, "The finest wavelet's frequency, in radians a pixel.")
     sigma_phi: Positive = key(2 / 3, "The average's width, over 2^J.")
 
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.parameters())
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        _ = WaveletScattering(**self.parameters()).settings
+        _ = self.settings
         return self
 
 
@@ -96,6 +99,8 @@ class Covariance(Section):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
+        from scatcli.transforms.covariance import CovarianceScattering  # loads scikit-learn
+
         CovarianceScattering(**self.parameters()).check_parameters()
         return self
 

@@ -1,10 +1,12 @@
 """Fills in the defaults that depend on the kind of data, and validates the result."""
 
+import re
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from scatcli.config.keys import Tree, applies, lookup, sections
+from scatcli.config.blocks import flattened
+from scatcli.config.keys import Tree, applies, sections
 from scatcli.config.schema import Config
 from scatcli.datasets.dataset import DatasetSpec, Task
 from scatcli.errors import InputError
@@ -18,10 +20,10 @@ def dataset_spec(tree: Tree) -> DatasetSpec:
 
 def with_kinds(tree: Tree, is_table: bool, task: Task) -> Tree:
     """The tree with the keys that have no single default."""
-    model = {"kind": _default_model(tree, is_table, task)} | tree.get("model", {})
-    transform = {"kind": "none" if model["kind"] == "vnn" else "covariance" if is_table else "wavelet"}
-    if lookup(tree, "transform.rotation_invariant") is True:
-        transform["pooling"] = "global"
+    model = {"kind": _default_model(tree, task)} | tree.get("model", {})
+    transform = {"kind": "covariance" if is_table else "wavelet"}
+    for dotted, value in implied(flattened({"model": model, "transform": tree.get("transform", {})})).items():
+        transform[dotted.partition(".")[2]] = value
     return (
         {"normalize": "none" if is_table else "sqrt"}
         | tree
@@ -29,8 +31,18 @@ def with_kinds(tree: Tree, is_table: bool, task: Task) -> Tree:
     )
 
 
-def _default_model(tree: Tree, is_table: bool, task: Task) -> str:
-    return "affine" if task == "classification" else "ridge"
+def implied(settings: dict[str, Any]) -> dict[str, Any]:
+    """The transform's keys that these dotted keys leave no choice about."""
+    if settings.get("model.kind") == "vnn":
+        return {"transform.kind": "none"}
+    return {"transform.pooling": "global"} if settings.get("transform.rotation_invariant") is True else {}
+
+
+def _default_model(tree: Tree, task: Task) -> str:
+    """The task's usual model or, if that lacks a key that is set, the first kind that has them all."""
+    usual, kinds = "affine" if task == "classification" else "ridge", sections()["model"]
+    suited = (k for k in (usual, *kinds) if tree.get("model", {}).keys() <= kinds[k].model_fields.keys())
+    return next(suited, None) or usual
 
 
 def resolve(tree: Tree, is_table: bool, task: Task) -> Config:
@@ -84,10 +96,11 @@ def _validated(schema: type[Schema], values: Any, *section: str) -> Schema:
         dotted = ".".join(place[: 2 if place and place[0] in sections() else 1])
         if errors[0]["type"] == "value_error":
             raise InputError(f"{dotted}: {errors[0]['ctx']['error']}".removeprefix(": ")) from failure
+        if errors[0]["type"] in ("missing", "extra_forbidden"):
+            problem = "needs the key" if errors[0]["type"] == "missing" else "has no key"
+            raise InputError(f"{dotted} {problem} {place[-1]}") from failure
         value = errors[0]["input"]
         reasons = dict.fromkeys(
-            error["msg"].removeprefix("Input should be ") for error in errors if error["input"] is value
+            re.sub(r"^\w+ should (be )?", "", error["msg"]) for error in errors if error["input"] is value
         )
-        raise InputError(
-            f"{dotted} cannot be {value!r:.80}: it should be {', or '.join(reasons)}"
-        ) from failure
+        raise InputError(f"{dotted} cannot be {value!r:.80}: expected {', or '.join(reasons)}") from failure

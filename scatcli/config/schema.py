@@ -28,7 +28,7 @@ class Split(Section):
     test_size: Size | None = key(None, "Draw the test part first. Rows in neither part serve as unlabelled.")
     by: Literal["random", "group"] = key("random", "`group` makes one run for each held-out `dataset.group`.")
     repeats: Count | None = key(None, "Default: 5, or 1 on a whole official training part.", le=10_000)
-    folds: Count = key(5, "Folds of the search, inside the training part.", ge=2, le=10_000)
+    folds: int = key(5, "Folds of the search, inside the training part.", strict=True, ge=2, le=10_000)
     search_rows: Count | None = key(
         None, "Search on at most so many rows. Default: all; 5,000 for kernel models."
     )
@@ -54,7 +54,9 @@ class Config(Recipe):
     title: str | None = key(None, "A heading for listings and reports.")
     dataset: DatasetSpec
     split: Split = Split()
-    search: Block | list[Block] = key({}, "Dotted keys, and the values that cross-validation chooses from.")
+    search: Block | list[Block] | Literal["auto"] = key(
+        {}, "Dotted keys, and the values that cross-validation chooses from; `auto` is the default search."
+    )
     average: Count = key(1, "For numbers: average the predictions of this many best candidates.")
     sweep: Block | list[Block] = key({}, "Dotted keys and values; one result row for each combination.")
     published: list[Published] = key([], "Figures from elsewhere, shown beside the results.")

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from scatcli.config.blocks import as_blocks, flattened, pinned
-from scatcli.config.keys import Tree, assigned, check_key, lookup, sections
+from scatcli.config.keys import RIVALS, Tree, assigned, check_key, sections
 from scatcli.config.yaml_text import parse
 from scatcli.datasets.registry import REGISTRY
 from scatcli.errors import InputError
 
 BUNDLED = Path(__file__).parents[1] / "configs"
 MAX_BYTES = 1_000_000
+AUTO = "auto"  # as the value of `search`
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,11 @@ def load_source(argument: str, overrides: tuple[str, ...] = ()) -> Source:
         close = difflib.get_close_matches(argument, [*bundled, *REGISTRY], n=1)
         hint = f"did you mean {close[0]}?" if close else "`scat config` lists the bundled ones"
         raise InputError(f"{argument} is neither a path nor a bundled config: {hint}")
-    automatic = "transform" not in tree and "search" not in tree
+    automatic = tree.get("search") == AUTO or ("transform" not in tree and "search" not in tree)
     for override in overrides:
-        tree = _overridden(tree, override)
+        tree = overridden(tree, override)
+    if tree.get("search") == AUTO:
+        automatic, tree = True, {name: value for name, value in tree.items() if name != "search"}
     if not tree.get("dataset"):
         raise InputError(f"{path} names no data: add `dataset: {{path: ...}}` or `dataset: {{name: ...}}`")
     name = re.sub(r"[^\w.-]+", "-", path.resolve().stem).strip("-.")[:60] or "experiment"
@@ -66,19 +69,18 @@ def _read(path: Path) -> Tree:
         if twice := found.keys() & settings.keys():
             raise InputError(f"{path}: {twice.pop()} is given twice; keep one")
         settings |= found
-    # Set one section at a time, which keeps every key: here a stray one is a mistake to report.
-    tree: Tree = {name: {} for name in parsed if name in sections()}
-    for dotted, value in settings.items():
-        section, _, name = dotted.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
-    return tree
+    # Kinds are set first, so no key is dropped: here a stray one is a mistake to report.
+    empty: Tree = {name: {} for name in parsed if name in sections()}
+    if all(settings.get(rival) for rival in RIVALS):
+        raise InputError(f"{path}: set {' or '.join(RIVALS)}, not both")
+    return assigned(empty, settings)
 
 
 def _settings(dotted: str, value: Any, where: str, folder: Path) -> dict[str, Any]:
     """Checked dotted keys, from one key that may be a whole section."""
     check_key(dotted, where)
     if dotted in ("search", "sweep"):
-        return {dotted: as_blocks(dotted, value, where)}
+        return {dotted: AUTO if (dotted, value) == ("search", AUTO) else as_blocks(dotted, value, where)}
     if dotted in sections():
         if not isinstance(value, dict | None):
             example = (
@@ -102,7 +104,7 @@ def _settings(dotted: str, value: Any, where: str, folder: Path) -> dict[str, An
     return {dotted: value}
 
 
-def _overridden(tree: Tree, override: str) -> Tree:
+def overridden(tree: Tree, override: str) -> Tree:
     dotted, equals, text = (part.strip() for part in override.partition("="))
     if not equals:
         raise InputError(f"--set takes KEY=VALUE, such as transform.J=3, not {override!r}")
@@ -110,7 +112,11 @@ def _overridden(tree: Tree, override: str) -> Tree:
     value = text if text.startswith("*") else parse(text, f"--set {override}")
     name, _, inner = dotted.partition(".")
     if name in ("search", "sweep") and inner:
-        dotted, value = name, [block | {inner: value} for block in lookup(tree, name, [{}])]
+        dotted, value = name, [block | {inner: value} for block in _blocks(tree).get(name, [{}])]
     settings = _settings(dotted, value, "--set: ", Path.cwd())
     tree = assigned(tree, settings)
-    return tree | {name: pinned(tree[name], settings) for name in ("search", "sweep") if name in tree}
+    return tree | {name: pinned(blocks, settings) for name, blocks in _blocks(tree).items()}
+
+
+def _blocks(tree: Tree) -> dict[str, list[dict[str, Any]]]:
+    return {name: tree[name] for name in ("search", "sweep") if isinstance(tree.get(name), list)}

@@ -14,6 +14,12 @@ _REPLACED = {
     "tag:yaml.org,2002:bool": r"(?i:true|false)$",
     "tag:yaml.org,2002:timestamp": r"(?!)",
 }
+_MENDS = {
+    "alias": "put quotes around a pattern that starts with *",
+    "'\\t'": "indent with spaces, not tabs",
+    "escape": "write a path with / or in single quotes",
+}
+_MAX_VALUES = 100_000
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,14 +45,28 @@ for _tag, _pattern in _REPLACED.items():
 
 def parse(text: str | bytes, origin: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return _bounded(yaml.load(text, _Loader))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: {error.problem}") from error
+        problem = str(error.problem)
+        mend = next(
+            (f"; {mend}" for cause, mend in _MENDS.items() if cause in f"{error.context} {problem}"), ""
+        )
+        raise InputError(f"{origin}{line}: {problem}{mend}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not UTF-8 text: save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
+    except (ValueError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{origin} is not valid YAML: {error}") from error
+
+
+def _bounded(tree: Any) -> Any:
+    """Aliases can make a few lines stand for a cycle, or for billions of values."""
+    values = [tree]
+    for value in values:
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+        if len(values) > _MAX_VALUES:
+            raise ValueError(f"it stands for more than {_MAX_VALUES:,} values")
+    return tree
 
 
 def dump(tree: Any) -> str:

@@ -79,6 +79,7 @@ class Dataset:
     official_test: Array | None = None  # bool, where the source fixes a test part
     trainable: Array | None = None  # bool; False outside `train_where`
     notes: list[str] = field(default_factory=list)  # what was used, dropped or passed over, and why
+    numbered: bool = False  # the subjects are only row numbers, which mean nothing in another file
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,7 +1,7 @@
 """Scores a predictor on a test part, for each run of the protocol or for a saved model."""
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from scatcli.experiment.predictor import Predictor
 from scatcli.experiment.search import Trial
 from scatcli.experiment.splits import Parts
 from scatcli.experiment.training import searched, train, training_parts
-from scatcli.models.affine import AffineClassifier
-from scatcli.transforms.covariance import CovarianceScattering
+
+if TYPE_CHECKING:
+    from scatcli.models.affine import AffineClassifier
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,8 @@ Piece = dict[str, Any]  # all that the results need to know of one run
 
 def evaluate_run(experiment: Experiment, run: Run) -> Piece:
     def compute() -> Piece:
-        parts = _with_test(training_parts(experiment, run))
+        parts = with_test(training_parts(experiment, run))
+        _warn_of_unlearned_classes(experiment, parts)
         trials = searched(experiment, run, parts)
         piece = _tested(experiment, experiment.inputs, run, parts, train(experiment, run, parts, trials))
         metric = MAIN_METRIC[experiment.task]
@@ -42,18 +44,22 @@ def evaluate_run(experiment: Experiment, run: Run) -> Piece:
 
 def evaluate_saved(experiment: Experiment, predictor: Predictor) -> Piece:
     """Score a saved model on the first repeat's test part, none of which it may have seen."""
-    run = experiment.first_run()
-    parts = _with_test(experiment.splitter.parts(run.row.config.split, run.repeat))
+    dataset, run = experiment.dataset, experiment.first_run()
     inputs = _inputs_for(experiment, predictor)
-    seen = np.isin(inputs.keys[parts.test], predictor.sample_keys)
-    if experiment.dataset.subjects is not None:
-        seen |= np.isin(subject_keys(experiment.dataset, parts.test), predictor.subject_keys)
-    if seen.any():
+    seen = np.isin(inputs.keys, predictor.sample_keys)
+    if len(subjects := subject_keys(dataset, np.arange(len(dataset)))):
+        seen |= np.isin(subjects, predictor.subject_keys)
+    has_split = experiment.source.tree.get("split") or dataset.official_test is not None
+    if has_split or seen.any():
+        parts = with_test(experiment.splitter.parts(run.row.config.split, run.repeat))
+    else:
+        log.info("The model has seen none of this data and no split is set, so all of it is scored.")
+        parts = Parts(np.arange(0), np.flatnonzero(experiment.splitter.usable), np.arange(0))
+    if len(known := parts.test[seen[parts.test]]):
         raise InputError(
-            f"the model was trained on {seen.sum():,} of the {len(seen):,} "
-            "test samples, or on their subjects "
-            f"(the first is {experiment.dataset.ids[parts.test[seen][0]]}), so the score would flatter it. "
-            "Use the split that it was fitted with, or new data"
+            f"the model was trained on {len(known):,} of the {len(parts.test):,} test samples, or on their "
+            f"subjects (the first is {dataset.ids[known[0]]}), so the score would flatter it. "
+            "Use the split that it was fitted with, or new data with ids of its own"
         )
     return _tested(experiment, inputs, run, parts, predictor) | {"validation": []}
 
@@ -70,10 +76,21 @@ def validation_scores(experiment: Experiment, run: Run, trials: list[Trial]) -> 
     ]
 
 
-def _with_test(parts: Parts) -> Parts:
+def with_test(parts: Parts) -> Parts:
     if not len(parts.test):
-        raise InputError("no labelled sample is left to test on: lower split.train_size, or add samples")
+        raise InputError(
+            "no labelled sample is left to test on: lower split.train_size, or add samples. "
+            "A class needs two distinct samples, of different subjects, to be tested"
+        )
     return parts
+
+
+def _warn_of_unlearned_classes(experiment: Experiment, parts: Parts) -> None:
+    targets = experiment.dataset.targets
+    if experiment.task == "classification" and len(
+        absent := np.setdiff1d(targets[parts.test], targets[parts.train])
+    ):
+        log.warning("No training sample is of class %s: its test samples count as errors.", ", ".join(absent))
 
 
 def _inputs_for(experiment: Experiment, predictor: Predictor) -> Inputs:
@@ -97,11 +114,8 @@ def _tested(experiment: Experiment, inputs: Inputs, run: Run, parts: Parts, pred
     # Rows outside train_where are predicted, but not scored.
     rows = np.concatenate([parts.test, np.flatnonzero(~experiment.splitter.trainable)])
     scores, dimensions = _scores(inputs, predictor, rows)
-    predictions, truth, count = (
-        predictor.decide(scores),
-        experiment.dataset.targets[parts.test],
-        len(parts.test),
-    )
+    count, truth = len(parts.test), experiment.dataset.targets[parts.test]
+    predictions = predictor.decide(scores)
     piece: Piece = {
         "seed": run.seed,
         "chosen": predictor.chosen,
@@ -113,36 +127,35 @@ def _tested(experiment: Experiment, inputs: Inputs, run: Run, parts: Parts, pred
     }
     if run.row.config.split.by == "group":
         piece["group"] = experiment.splitter.held_out_groups()[run.repeat]
-    if dimensions:
-        piece["metrics"]["mean_dimension"] = float(np.concatenate(dimensions)[:count].mean())
+    if dimensions is not None:
+        piece["metrics"]["mean_dimension"] = float(dimensions[:count].mean())
     if experiment.task == "classification":
-        is_true = truth[:, None] == predictor.classes
-        piece["margins"] = np.where(is_true, scores[:count], scores[:count].min(axis=1, keepdims=True)).max(
-            axis=1
-        ) - scores[:count].max(axis=1)
-    transform = predictor.pipelines[0].steps.get("transform")
-    if isinstance(transform, CovarianceScattering):
-        grid = transform.gamma_ * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2
-        piece["spectrum"] = {
-            "wavelet": transform.wavelet,
-            "eigenvalues": transform.spectrum_,
-            "grid": grid,
-            "responses": transform.responses(grid),
-        }
+        # How far the true class fell short of the winner, which ranks the mistakes.
+        true_scores = np.where(truth[:, None] == predictor.classes, scores[:count], -np.inf).max(axis=1)
+        piece["margins"] = true_scores - scores[:count].max(axis=1)
+    if predictor.pipelines[0].recipe.transform.kind == "covariance":
+        piece["spectrum"] = _spectrum(predictor.pipelines[0].steps["transform"])
     return piece
 
 
-def _scores(inputs: Inputs, predictor: Predictor, rows: Array) -> tuple[Array, list[Array]]:
+def _spectrum(transform: Any) -> dict[str, Any]:
+    grid = transform.gamma_ * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2  # filters are narrow at the ends
+    return {
+        "wavelet": transform.wavelet,
+        "eigenvalues": transform.spectrum_,
+        "grid": grid,
+        "responses": transform.responses(grid),
+    }
+
+
+def _scores(inputs: Inputs, predictor: Predictor, rows: Array) -> tuple[Array, Array | None]:
     """The scores, a block at a time, and the dimensions that an affine model selected."""
     recipes, first = [pipeline.recipe for pipeline in predictor.pipelines], predictor.pipelines[0]
     inputs.prepare(recipes, rows)
-    scores, dimensions = [], []
-    for block in blocks(rows, first.width(inputs.width(first.recipe))):
-        loaded = (inputs.load(recipe, block)[:, 0] for recipe in recipes)
-        if isinstance(first.model, AffineClassifier):
-            losses, selected = first.model.select(first.features(next(loaded)))
-            scores.append(-losses)
-            dimensions.append(selected)
-        else:
-            scores.append(predictor.scores(loaded))
-    return np.concatenate(scores), dimensions
+    parts = blocks(rows, first.width(inputs.width(first.recipe)))
+    loaded = ([inputs.load(recipe, part)[:, 0] for recipe in recipes] for part in parts)
+    if first.recipe.model.kind != "affine":
+        return np.concatenate([predictor.scores(block) for block in loaded]), None
+    model = cast("AffineClassifier", first.model)
+    losses, dimensions = zip(*(model.select(first.features(X)) for (X,) in loaded), strict=True)
+    return -np.concatenate(losses), np.concatenate(dimensions)

@@ -14,8 +14,9 @@ from scatcli.errors import InputError
 from scatcli.experiment.image_step import ImageStep
 from scatcli.experiment.inputs import BLOCK_BYTES, blocks
 from scatcli.experiment.pipeline import Pipeline
-from scatcli.experiment.plan import Experiment, set_options
+from scatcli.experiment.plan import Experiment
 from scatcli.experiment.resources import check_disk
+from scatcli.experiment.rows import set_options
 from scatcli.experiment.splits import Parts
 from scatcli.store.atomic import replacing
 from scatcli.store.documents import digest

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from scatcli.config.recipe import Augment, Preprocess, Recipe, Wavelet
 from scatcli.experiment import FEATURES_VERSION
 from scatcli.threads import parallel_map
 from scatcli.transforms import preprocess, warps
-from scatcli.transforms.wavelet import WaveletScattering
 from scatcli.transforms.wavelet.settings import Shape
+
+if TYPE_CHECKING:
+    from scatcli.transforms.wavelet import WaveletScattering
 
 
 class Batch:
@@ -79,7 +81,9 @@ class ImageStep:
         }
 
     @property
-    def scattering(self) -> WaveletScattering | None:
+    def scattering(self) -> "WaveletScattering | None":
+        from scatcli.transforms.wavelet import WaveletScattering  # loads scikit-learn
+
         return WaveletScattering(**self.wavelet.parameters(), device=self.device) if self.wavelet else None
 
     def resized_shape(self, shape: Shape) -> Shape:
@@ -87,9 +91,10 @@ class ImageStep:
 
     def output_shape(self, shape: Shape) -> tuple[int, int, int]:
         shape, channels = self.resized_shape(shape), 3 if self.preprocess.color == "channels" else 1
-        if (scattering := self.scattering) is None:
+        if self.wavelet is None:
             return channels, *shape
-        return channels * scattering.settings.path_count, *scattering.settings.output_shape(shape)
+        settings = self.wavelet.settings
+        return channels * settings.path_count, *settings.output_shape(shape)
 
     def feature_count(self, shape: Shape) -> int:
         return math.prod(self.output_shape(shape))

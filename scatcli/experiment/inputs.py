@@ -21,7 +21,7 @@ from scatcli.transforms.wavelet.settings import Shape
 
 BLOCK_BYTES = 2**25  # of one shard, or one block of rows in flight
 _SHARD_SECONDS = 5.0  # the most work that a kill loses
-_DISTINCTIVE_COLUMNS = 8
+_DISTINCTIVE_VALUES, _DISTINCTIVE_PRECISE_VALUES = 8, 4
 
 
 class Inputs(Protocol):
@@ -41,11 +41,10 @@ class TableInputs:
     def __init__(self, table: Table, subjects: Array) -> None:
         self.values = table.values
         samples = np.where(np.isnan(self.values), np.nan, self.values)  # one bit pattern for NaN
-        if len(table.columns) < _DISTINCTIVE_COLUMNS:  # different subjects may agree by chance
-            samples = np.hstack(
-                [samples.view(np.uint8), _text_keys(subjects).view(np.uint8).reshape(len(samples), -1)]
-            )
         self.keys = content_keys(samples)
+        if (plain := ~_is_distinctive(samples)).any():
+            pairs = np.stack([self.keys[plain], _text_keys(subjects[plain])], axis=1)
+            self.keys[plain] = content_keys(pairs.view(np.uint8))
 
     def width(self, recipe: Recipe) -> int:
         return self.values.shape[1]
@@ -57,12 +56,23 @@ class TableInputs:
         return self.values[rows, None]
 
 
+def _is_distinctive(rows: Array) -> Array:
+    """False where two subjects may well have the same row, as with a questionnaire's answers."""
+    ordered = np.sort(rows, axis=1)
+    distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
+    precise = (np.abs(rows - rows.round(2)) > 0).sum(axis=1)
+    return (distinct >= _DISTINCTIVE_VALUES) | (precise >= _DISTINCTIVE_PRECISE_VALUES)
+
+
 def _text_keys(texts: Array) -> Array:
-    return content_keys(np.frombuffer(text.encode(), np.uint8) for text in texts.tolist())
+    return content_keys(np.frombuffer(text.casefold().encode(), np.uint8) for text in texts.tolist())
 
 
 def subject_keys(dataset: Dataset, rows: Array) -> Array:
-    return _text_keys(np.array([]) if dataset.subjects is None else dataset.subjects[rows])
+    """Hashes by which the rows' subjects can be known in another data set; none for mere row numbers."""
+    return _text_keys(
+        np.array([]) if dataset.subjects is None or dataset.numbered else dataset.subjects[rows]
+    )
 
 
 class ImageInputs:
@@ -99,12 +109,12 @@ class ImageInputs:
         return self._width(ImageStep.of(recipe, self.device))
 
     def prepare(self, recipes: Iterable[Recipe], rows: Array) -> int:
-        return self._compute([ImageStep.of(recipe, self.device) for recipe in recipes], rows)
+        return self.compute([ImageStep.of(recipe, self.device) for recipe in recipes], rows)
 
     def load(self, recipe: Recipe, rows: Array, copies: int = 0) -> Array:
         step = ImageStep.of(recipe, self.device)
         steps = [step, *step.copies(recipe.augment)[:copies]]
-        self._compute(steps, rows)
+        self.compute(steps, rows)
         if not copies:
             return self._shards[step].read(self.keys[rows])[:, None]
         loaded = np.empty((len(rows), len(steps), *step.output_shape(self.distinct_shapes[0][0])), np.float32)
@@ -115,21 +125,31 @@ class ImageInputs:
     def batches(self, steps: list[ImageStep], rows: Array) -> Iterable[tuple[Array, Batch]]:
         most = max(BLOCK_BYTES // (4 * max(map(self._width, steps))), 1)
         with progress(len(rows), "scattering", "image") as bar:
-            for chunk in batches(rows, self.shapes, most):
+            for chunk in batches(rows, self._held_shapes(steps), most):
                 yield chunk, Batch(self.images.read(chunk), self.keys[chunk])
                 bar.update(len(chunk))
+
+    def _held_shapes(self, steps: list[ImageStep]) -> Array:
+        """Each image at its largest, which is after resizing if that enlarges it."""
+        zoom = max(1, *(step.zoom for step in steps))
+        sizes = [step.resized_shape((1, 1)) for step in steps if step.preprocess.size]
+        return np.maximum(self.shapes * zoom, np.max([(1, 1), *sizes], axis=0))
 
     def _width(self, step: ImageStep) -> int:
         return step.feature_count(self.distinct_shapes[0][0])
 
-    def _compute(self, steps: list[ImageStep], rows: Array) -> int:
+    def holds(self, step: ImageStep, rows: Array) -> Array:
+        """A mask of the `rows` whose coefficients are cached."""
+        if step not in self._shards:
+            self._shards[step] = Shards(cache_dir(), "features", step.settings)
+        return self._shards[step].holds(self.keys[rows])
+
+    def compute(self, steps: list[ImageStep], rows: Array) -> int:
         """Decode each image once, for all the steps that lack it."""
         rows = np.sort(rows[np.unique(self.keys[rows], return_index=True)[1]])
         lacking = {}
         for step in dict.fromkeys(steps):
-            if step not in self._shards:
-                self._shards[step] = Shards(cache_dir(), "features", step.settings)
-            if len(absent := rows[~self._shards[step].holds(self.keys[rows])]):
+            if len(absent := rows[~self.holds(step, rows)]):
                 lacking[step] = np.bincount(absent, minlength=len(self.keys)) > 0
         if not lacking:
             return 0

@@ -1,47 +1,33 @@
-"""An experiment: its data, its result rows, and each row's candidates and runs."""
+"""An experiment: its data, its result rows and their runs, and the names that identify them."""
 
-import json
 import logging
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scatcli import __version__
-from scatcli.arrays import content_keys
-from scatcli.config.blocks import combinations, pinned
-from scatcli.config.keys import Tree, applies, assigned, lookup
-from scatcli.config.recipe import TUNED_KEYS, Recipe
-from scatcli.config.resolve import check_task, dataset_spec, resolve, with_kinds
-from scatcli.config.schema import Block, Config
+from scatcli.arrays import Array, content_keys
+from scatcli.config.recipe import Recipe
+from scatcli.config.resolve import check_task, dataset_spec
 from scatcli.config.source import Source
-from scatcli.datasets.dataset import Table
+from scatcli.datasets.dataset import Table, Task
 from scatcli.datasets.load import holds_table, load_dataset
 from scatcli.datasets.registry import is_present
 from scatcli.errors import InputError
-from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION, defaults
-from scatcli.experiment.inputs import ImageInputs, open_inputs
-from scatcli.experiment.pipeline import Pipeline
+from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION
+from scatcli.experiment.inputs import open_inputs
+from scatcli.experiment.rows import Row, Unfolded, set_options
 from scatcli.experiment.splits import Splitter
 from scatcli.store.documents import digest
 from scatcli.store.folders import data_dir, results_dir
 
+if TYPE_CHECKING:
+    from scatcli.experiment.pipeline import Pipeline
+
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    settings: dict[str, Any]  # the searched keys
-    config: Config
-
-
-@dataclass(frozen=True)
-class Row:
-    settings: dict[str, Any]  # the swept keys
-    config: Config
-    candidates: list[Candidate]
 
 
 @dataclass(frozen=True)
@@ -59,21 +45,17 @@ class Experiment:
         self.source, self.name, self.device = source, source.name, device
         spec = dataset_spec(source.tree)
         self.is_table = holds_table(spec)
-        _check_before_loading(source, self.is_table)
+        _without_data(source, self.is_table)  # a mistake should not wait for a download or a long read
         self.dataset = load_dataset(spec, data_dir())
         self.task = self.dataset.task
-        self._note = cache(log.info)  # says each thing once
         for note in self.dataset.notes:
-            self._note("%s", note)
+            log.info("%s", note)
         self.inputs = open_inputs(self.dataset, device)
         self.splitter = Splitter(self.dataset, self.inputs.keys)
-
-        tree = source.tree
-        if source.automatic and isinstance(self.inputs, ImageInputs):
-            tree = defaults.with_reduction(tree, self.inputs)
-        self._searches_by_default = default_search and source.automatic and "search" not in tree
-        self._tree = tree
-        self.rows = self._rows()
+        self._unfolded = Unfolded(source, self.is_table, self.task, self.inputs, default_search)
+        self.rows = self._unfolded.rows
+        for note in dict.fromkeys(self._unfolded.notes):
+            log.info("%s", note)
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -91,7 +73,9 @@ class Experiment:
             )
         return self.runs[0]
 
-    def pipeline(self, recipe: Recipe) -> Pipeline:
+    def pipeline(self, recipe: Recipe) -> "Pipeline":
+        from scatcli.experiment.pipeline import Pipeline  # loads scikit-learn, which a cached run can spare
+
         return Pipeline(recipe, self.task, self.is_table, self.device)
 
     @cached_property
@@ -115,7 +99,7 @@ class Experiment:
     @cached_property
     def resolved(self) -> dict[str, Any]:
         """The config with every default filled in. Running it gives the same experiment."""
-        return _printable(self._resolve(self._tree), self._search(self._tree))
+        return self._unfolded.printable()
 
     @cached_property
     def folder(self) -> Path:
@@ -127,66 +111,6 @@ class Experiment:
         identity = [settings, rows, self.fingerprint, __version__, FEATURES_VERSION, RUNS_VERSION]
         return results_dir() / f"{self.name}-{digest(identity)[:10]}"
 
-    def _resolve(self, tree: Tree) -> Config:
-        return resolve(tree, self.is_table, self.task)
-
-    def _search(self, tree: Tree) -> list[Block]:
-        if self._searches_by_default:
-            return defaults.default_search(tree, self._resolve(tree), self.inputs, self.task)
-        return tree.get("search", [{}])
-
-    def _with(self, tree: Tree, settings: dict[str, Any]) -> tuple[Tree, dict[str, Any]]:
-        """Set the keys that apply to the resulting kinds, and say which those were."""
-        kinds = with_kinds(
-            assigned(tree, {k: v for k, v in settings.items() if k.endswith(".kind")}),
-            self.is_table,
-            self.task,
-        )
-        settings = {dotted: value for dotted, value in settings.items() if applies(dotted, kinds)}
-        return assigned(tree, settings), settings
-
-    def _rows(self) -> list[Row]:
-        rows: dict[str, Row] = {}
-        for choice in combinations(self._tree.get("sweep", [{}])):
-            tree, settings = self._with(self._tree, choice)
-            row = Row(
-                settings,
-                self._resolve(tree),
-                self._candidates(tree, pinned(self._search(tree), settings), settings),
-            )
-            rows.setdefault(digest(tree), row)
-        return list(rows.values())
-
-    def _candidates(self, row_tree: Tree, search: list[Block], swept: dict[str, Any]) -> list[Candidate]:
-        candidates: dict[str, Candidate] = {}
-        for choice in combinations(search, kept_whole=TUNED_KEYS):
-            tree, settings = self._with(row_tree, choice)
-            config = self._fitted_to_images(tree, self._resolve(tree))
-            candidate = Candidate(
-                {dotted: value for dotted, value in settings.items() if dotted not in swept}, config
-            )
-            candidates.setdefault(digest(config.recipe_keys()), candidate)
-        found = list(candidates.values())
-        if self._searches_by_default and not self.is_table:
-            narrow = [c for c in found if self.inputs.width(c.config) <= defaults.MAX_FEATURES]
-            if 0 < len(narrow) < len(found):
-                self._note(
-                    "Skipped %d candidates with over %s features.",
-                    len(found) - len(narrow),
-                    f"{defaults.MAX_FEATURES:,}",
-                )
-            return narrow or found
-        return found
-
-    def _fitted_to_images(self, tree: Tree, config: Config) -> Config:
-        if isinstance(self.inputs, ImageInputs):
-            if size := defaults.common_size(config, self.inputs, self.source.automatic):
-                if [shape for shape, _, _ in self.inputs.distinct_shapes] != [size]:
-                    self._note("For grid pooling, images are resized to %dx%d (preprocess.size).", *size)
-                config = self._resolve(assigned(tree, {"preprocess.size": list(size)}))
-            self.inputs.check(config)
-        return config
-
     def _check_labels(self) -> None:
         usable = self.splitter.usable
         if not usable.any():
@@ -196,56 +120,36 @@ class Experiment:
                 else "put the images in one folder a class, or list them with labels in a CSV"
             )
             raise InputError(f"no sample has a label: {mend}")
-        if self.task == "classification" and len(classes := np.unique(self.dataset.targets[usable])) < 2:
-            raise InputError(
-                f"every labelled sample is of class {str(classes[0])!r}, and learning needs two classes"
-            )
+        if self.task == "classification":
+            _check_classes(self.dataset.targets[usable])
+        test = self.dataset.official_test
+        if test is not None and (twins := (usable & ~test & self.splitter.linked(test)).sum()):
+            log.info("%d training sample(s) repeat a test sample or its subject, and are left out.", twins)
         for row in self.rows:
             for candidate in row.candidates:
                 check_task(candidate.config, self.task)
 
 
-def _check_before_loading(source: Source, is_table: bool) -> Config:
-    """Find the mistakes that need no data, before a download or a long read."""
-    spec = dataset_spec(source.tree)
-    likely = spec.task or ("regression" if is_table else "classification")
-    # The default model depends on the task, which may yet turn out otherwise.
-    is_affine = "kind" not in source.tree.get("model", {}) and bool(
-        {"beta", "max_dimension"} & source.tree.get("model", {}).keys()
-    )
-    task = "classification" if is_affine else "regression" if lookup(source.tree, "model.alpha") else likely
-    return resolve(source.tree, is_table, task)
+def _check_classes(labels: Array) -> None:
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) < 2:
+        raise InputError(
+            f"every labelled sample is of class {str(classes[0])!r}, and learning needs two classes"
+        )
+    if len(lone := classes[counts == 1]):
+        names = ", ".join(lone[:10]) + ", ..." * (len(lone) > 10)
+        log.warning("%d class(es) have one sample, too few both to learn and to test: %s", len(lone), names)
+
+
+def _without_data(source: Source, is_table: bool) -> Unfolded:
+    usual: Task = "regression" if is_table else "classification"
+    return Unfolded(source, is_table, dataset_spec(source.tree).task or usual)
 
 
 def resolved_config(source: Source) -> dict[str, Any]:
-    """The config with every default filled in. Data is read only if it is at hand and a default needs it."""
+    """The config with every default filled in, as far as that takes no download."""
     spec = dataset_spec(source.tree)
-    is_at_hand = is_present(spec.name, data_dir()) if spec.name else all(map(Path.exists, spec.paths))
-    if is_at_hand and (source.automatic or not spec.name):
+    if is_present(spec.name, data_dir()) if spec.name else all(map(Path.exists, spec.paths)):
         return Experiment(source).resolved
     is_table = holds_table(spec) if spec.name else bool(spec.target or spec.columns or spec.id)
-    return _printable(_check_before_loading(source, is_table), source.tree.get("search", [{}]))
-
-
-def _printable(config: Config, search: list[Block]) -> dict[str, Any]:
-    tree = config.model_dump(mode="json") | {"search": search}
-    tree["dataset"] = config.dataset.model_dump(mode="json", exclude_none=True)
-    tree["published"] = [entry.model_dump() for entry in config.published]
-    for name in ("search", "sweep"):
-        if isinstance(tree[name], list) and len(tree[name]) == 1:
-            tree[name] = tree[name][0]
-    return {name: tree[name] for name in ("title", "dataset", "split", *tree)}
-
-
-def set_options(choices: list[dict[str, Any]]) -> str:
-    """The `--set` options that pick the first of several choices."""
-    varying = [
-        key
-        for key in dict.fromkeys(k for choice in choices for k in choice)
-        if len({repr(choice.get(key)) for choice in choices}) > 1
-    ]
-    values = {key: choices[0][key] for key in varying if key in choices[0]}
-    return " ".join(
-        f"--set {key}={json.dumps(value, separators=(',', ':')).strip(chr(34))}"
-        for key, value in values.items()
-    )
+    return _without_data(source, is_table).printable()

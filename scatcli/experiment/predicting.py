@@ -42,6 +42,17 @@ def check_images(predictor: Predictor, inputs: ImageInputs) -> None:
     for pipeline, shape in zip(predictor.pipelines, predictor.image_shapes, strict=True):
         plain = pipeline.recipe.model_copy(update={"augment": type(pipeline.recipe.augment)()})
         inputs.check(plain, None if shape is None else (shape[0], shape[1]))
+    step = ImageStep.of(predictor.pipelines[0].recipe, "cpu")
+    if resized := sum(
+        count for shape, _, count in inputs.distinct_shapes if step.resized_shape(shape) != shape
+    ):
+        rule = "size" if step.preprocess.size else "max_side"
+        log.info(
+            "%d image(s) are resized by the model's preprocess.%s, %s.",
+            resized,
+            rule,
+            getattr(step.preprocess, rule),
+        )
 
 
 def _read(predictor: Predictor, paths: list[Path]) -> Dataset:

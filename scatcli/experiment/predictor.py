@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from scatcli import __version__
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
 from scatcli.datasets.dataset import Task
-from scatcli.experiment.pipeline import Pipeline
 from scatcli.store.documents import load_document, save_document
+
+if TYPE_CHECKING:
+    from scatcli.experiment.pipeline import Pipeline
 
 FORMAT, FORMAT_VERSION = "scat model", 1
 
@@ -20,7 +22,7 @@ FORMAT, FORMAT_VERSION = "scat model", 1
 @dataclass
 class Predictor:
     task: Task
-    pipelines: list[Pipeline]  # their predictions are averaged
+    pipelines: list["Pipeline"]  # their predictions are averaged
     chosen: dict[str, Any]
     sample_keys: Array
     subject_keys: Array
@@ -50,13 +52,11 @@ class Predictor:
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> "Predictor":
+        from scatcli.experiment.pipeline import Pipeline  # loads scikit-learn
+
         tree = load_document(path, FORMAT, FORMAT_VERSION)["predictor"]
-        pipelines = []
+        pipelines, is_table = [], tree["columns"] is not None
         for saved in tree["pipelines"]:
-            pipelines.append(
-                Pipeline(
-                    Recipe.model_validate(saved["recipe"]), tree["task"], tree["columns"] is not None, device
-                )
-            )
+            pipelines.append(Pipeline(Recipe.model_validate(saved["recipe"]), tree["task"], is_table, device))
             pipelines[-1].restore(saved["state"])
         return cls(**tree | {"pipelines": pipelines})

@@ -1,19 +1,24 @@
 """Scores every candidate, and every point of its model's grid, on one set of folds."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
-from scatcli.experiment.pipeline import Pipeline
-from scatcli.experiment.plan import Experiment, Row
+from scatcli.experiment.plan import Experiment
 from scatcli.experiment.progress import progress
-from scatcli.experiment.resources import check_memory
+from scatcli.experiment.resources import check_memory, memory_limit
+from scatcli.experiment.rows import Row
 from scatcli.experiment.splits import Parts
-from scatcli.models.base import Point
 from scatcli.threads import parallel_algebra, thread_count
+
+if TYPE_CHECKING:
+    from scatcli.experiment.pipeline import Pipeline
+    from scatcli.models.base import Point
 
 _PARALLEL_BYTES = 3 * 2**30  # over all the folds that run at once
 
@@ -41,43 +46,58 @@ def copy_count(recipe: Recipe, rows: int, limit: int | None = None) -> int:
     return max(min(augment.copies + len(augment.scales), most), 0)
 
 
+def search_limit(experiment: Experiment, row: Row) -> int | None:
+    """The most rows that the search learns from."""
+    limits = (experiment.pipeline(candidate.config).model.SEARCH_ROWS for candidate in row.candidates)
+    return row.config.split.search_rows or min(filter(None, limits), default=None)
+
+
+def learning_size(experiment: Experiment, recipe: Recipe, rows: int) -> tuple[int, int, int]:
+    """The bytes, rows and features that learning from so many rows takes."""
+    pipeline = experiment.pipeline(recipe)
+    width = pipeline.width(experiment.inputs.width(recipe))
+    return pipeline.memory(rows, width), rows, width
+
+
 def training_rows(experiment: Experiment, recipe: Recipe, rows: Array, copies: int) -> Array:
     """Load rows that will be learned from, if they fit in memory beside a model's working copy."""
-    count, width = (
-        len(rows) * (1 + copies),
-        experiment.pipeline(recipe).width(experiment.inputs.width(recipe)),
-    )
-    check_memory(experiment.pipeline(recipe).memory(count, width), count, width)
+    check_memory(*learning_size(experiment, recipe, len(rows) * (1 + copies)))
     return experiment.inputs.load(recipe, rows, copies)
 
 
 def learn_features(experiment: Experiment, pipeline: Pipeline, X: Array, parts: Parts) -> tuple[Array, Array]:
     """Fit the pipeline up to its model on (rows, copies, ...), and return the model's X and y."""
-    unlabelled = None
-    if pipeline.steps and len(parts.unlabelled):
-        unlabelled = experiment.inputs.load(pipeline.recipe, parts.unlabelled)[:, 0]
-    features = pipeline.fit_features(X.reshape(-1, *X.shape[2:]), unlabelled)
-    return features, np.repeat(experiment.dataset.targets[parts.train], X.shape[1])
+    unlabelled = _unlabelled(experiment, pipeline, parts.unlabelled)
+    return _learned(pipeline, X, experiment.dataset.targets[parts.train], unlabelled)
+
+
+def _unlabelled(experiment: Experiment, pipeline: Pipeline, rows: Array) -> Array | None:
+    """The unlabelled rows, if a step learns from them."""
+    return experiment.inputs.load(pipeline.recipe, rows)[:, 0] if pipeline.steps and len(rows) else None
+
+
+def _learned(pipeline: Pipeline, X: Array, targets: Array, unlabelled: Array | None) -> tuple[Array, Array]:
+    return pipeline.fit_features(X.reshape(-1, *X.shape[2:]), unlabelled), np.repeat(targets, X.shape[1])
 
 
 def out_of_fold(
     experiment: Experiment, recipe: Recipe, rows: Array, folds: list[Parts], limit: int | None = None
 ) -> list[Array]:
     """For each fold of the sorted `rows`, (grid, held-out rows) predictions."""
+    # All is loaded first, so that the folds share nothing but arrays and can run side by side.
     X = training_rows(experiment, recipe, rows, copy_count(recipe, len(rows), limit))
+    spare_rows = np.unique(np.concatenate([fold.unlabelled for fold in folds]))
+    spare = _unlabelled(experiment, experiment.pipeline(recipe), spare_rows)
 
     def predict(fold: Parts) -> Array:
-        pipeline = experiment.pipeline(recipe)
-        features, targets = learn_features(experiment, pipeline, X[np.searchsorted(rows, fold.train)], fold)
+        pipeline, labels = experiment.pipeline(recipe), experiment.dataset.targets[fold.train]
+        unlabelled = None if spare is None else spare[np.searchsorted(spare_rows, fold.unlabelled)]
+        features, targets = _learned(pipeline, X[np.searchsorted(rows, fold.train)], labels, unlabelled)
         held_out = pipeline.features(X[np.searchsorted(rows, fold.test), 0])
         return pipeline.model.predict_grid(features, targets, held_out)
 
-    probe = experiment.pipeline(recipe)
-    fold_bytes = probe.memory(X.shape[0] * X.shape[1], probe.width(X[0, 0].size))
-    # Reading unlabelled images touches the cache, which is for one thread at a time.
-    is_light = fold_bytes * min(thread_count(), len(folds)) < _PARALLEL_BYTES and (
-        experiment.is_table or not probe.steps
-    )
+    fold_bytes, _, _ = learning_size(experiment, recipe, X.shape[0] * X.shape[1])
+    is_light = fold_bytes * min(thread_count(), len(folds)) < min(_PARALLEL_BYTES, memory_limit() // 2)
     return parallel_algebra(predict, folds) if is_light else list(map(predict, folds))
 
 
@@ -85,7 +105,7 @@ def search(experiment: Experiment, row: Row, parts: Parts, seed: int, always: bo
     """Every trial, in order. A lone trial is scored only if `always`."""
     split, splitter = row.config.split, experiment.splitter
     models = [experiment.pipeline(candidate.config).model for candidate in row.candidates]
-    limit = split.search_rows or min(filter(None, (model.SEARCH_ROWS for model in models)), default=None)
+    limit = search_limit(experiment, row)
     parts = splitter.thinned(parts, limit, seed)
     folds = splitter.folds(parts, split, seed)
     if not folds or (len(models) == len(models[0].grid()) == 1 and not always):

@@ -66,11 +66,11 @@ class Splitter:
         seed, held_out = split.seed + repeat, self._held_out(split, repeat)
         if held_out is None:
             train = self._draw_training(self.usable, split, seed, _DEFAULT_SHARE)
-            held_out = self.usable & ~self._linked(train)
+            held_out = self.usable & ~self.linked(train)
         else:
-            train = self._draw_training(self.usable & ~self._linked(held_out), split, seed, None)
+            train = self._draw_training(self.usable & ~self.linked(held_out), split, seed, None)
         spare = ~self.dataset.labelled | bool(split.test_size)
-        unlabelled = spare & self.trainable & ~train & ~self._linked(held_out)
+        unlabelled = spare & self.trainable & ~train & ~self.linked(held_out)
         return Parts(*map(np.flatnonzero, (train, held_out & self.usable, unlabelled)))
 
     def everything(self) -> Parts:
@@ -85,10 +85,10 @@ class Splitter:
             units, strata = groups, np.zeros(len(rows))
         folds = []
         for train, held in make_folds(strata, units[rows], split.folds, seed):
-            is_held = self._linked(np.isin(units, units[rows[held]]))
+            is_held = self.linked(np.isin(units, units[rows[held]]))
             train = rows[train][~is_held[rows[train]]]
             folds.append(Parts(train, rows[held], parts.unlabelled[~is_held[parts.unlabelled]]))
-        return [fold for fold in folds if len(fold.train) > 1]
+        return [fold for fold in folds if len(np.unique(self.dataset.targets[fold.train])) > 1]
 
     def thinned(self, parts: Parts, size: int | None, seed: int) -> Parts:
         if size is None or size >= len(parts.train):
@@ -97,7 +97,8 @@ class Splitter:
             parts, train=parts.train[draw(self.strata[parts.train], self.units[parts.train], size, seed)]
         )
 
-    def _linked(self, mask: Array) -> Array:
+    def linked(self, mask: Array) -> Array:
+        """The rows of `mask`, and those that share a subject or their content with one."""
         return np.isin(self.units, self.units[mask])
 
     def _held_out(self, split: Split, repeat: int) -> Array | None:
@@ -136,8 +137,8 @@ class Splitter:
             )
         classes = len(np.unique(self.strata[pool]))
         if count < classes and split.train_size:
-            raise InputError(f"split.train_size gives {count} samples for {classes} classes: raise it")
-        return self._draw(pool, count, seed)
+            raise InputError(f"split.train_size gives {count} sample(s) for {classes} classes: raise it")
+        return self._draw(pool, max(count, classes), seed)
 
     def _draw(self, pool: Array, size: int, seed: int) -> Array:
         drawn = np.zeros(len(pool), bool)

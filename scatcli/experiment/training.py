@@ -44,10 +44,10 @@ def searched(
     def compute() -> list[dict[str, object]]:
         return [asdict(trial) for trial in search(experiment, run.row, parts, run.seed, always)]
 
-    trials = [Trial(**values) for values in kept(experiment, run, kind, compute)]
-    if always and trials[0].error is None:
-        return search(experiment, run.row, parts, run.seed, always)
-    return trials
+    found = kept(experiment, run, kind, compute)
+    if always and found[0]["error"] is None:  # kept by a run that had nothing to choose
+        found = kept(experiment, run, f"{kind}-scored", compute)
+    return [Trial(**values) for values in found]
 
 
 def train(experiment: Experiment, run: Run, parts: Parts, trials: list[Trial]) -> Predictor:

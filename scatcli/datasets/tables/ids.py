@@ -48,6 +48,13 @@ def id_columns(
     return {0: best} if best else {}
 
 
+def counts_rows(cells: pd.Series) -> bool:
+    """Whether an id column runs 0, 1, 2 or 1, 2, 3, under a name that does not speak of people."""
+    name, counts = str(cells.name), [str(number) for number in range(len(cells) + 1)]
+    is_personal = _PERSON_ID.fullmatch(name) or is_freesurfer_id(name)
+    return not is_personal and cells.tolist() in (counts[:-1], counts[1:])
+
+
 def _varied(cells: pd.Series) -> bool:
     return cells.nunique() > min(10, len(cells) / 2)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.datasets.tables.cells import read_numbers
-from scatcli.datasets.tables.ids import id_columns, subjects_of, without_longitudinal_suffix
+from scatcli.datasets.tables.ids import counts_rows, id_columns, subjects_of, without_longitudinal_suffix
 from scatcli.datasets.tables.sheet import abridge, match_column
 from scatcli.errors import InputError
 
@@ -46,6 +46,7 @@ class Join:
         self._taken = taken | {column.casefold() for columns in features for column in columns}
         self.used = [set(columns) for columns in features]
         self._numbered = False
+        self.counts_rows = True  # until a table of measurements turns out to name its rows
         blocks = self._stack(features)
         # With one block nothing is matched, so an id may repeat and each row keeps its own cells.
         self._own = blocks[0].sheets if len(blocks) == 1 else []
@@ -143,6 +144,10 @@ class Join:
             block = blocks.get(frozenset(names))
             known = next(iter(blocks.values())).keys.iloc[:, 0] if blocks and not block else None
             keys = self._keys(at, known)
+            self.counts_rows &= all(
+                counts_rows(sheet[column])
+                for column in id_columns(sheet, self._id_names, self._taken, known).values()
+            )
             named = (keys.iloc[:, 0] != "").to_numpy()
             if not named.all():
                 self._notes.append(

@@ -129,6 +129,7 @@ def _dataset(join: Join, columns: list[str], spec: DatasetSpec, task: Task, note
         groups=None if groups is None else groups[measured],
         trainable=None if trainable is None else trainable[measured],
         notes=notes,
+        numbered=join.counts_rows and not spec.subject,
     )
     notes += _unused_columns(join, spec) + _summary(dataset, values[measured], columns, spec)
     return dataset
