@@ -1,6 +1,5 @@
 """Keeps each finished search and run, so that an interruption loses only the piece in progress."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +8,9 @@ from typing import Any
 from scatcli.errors import InputError
 from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION
 from scatcli.experiment.plan import Experiment, Run
-from scatcli.store.atomic import write_bytes
 from scatcli.store.documents import digest, load_document, save_document
 from scatcli.store.folders import cache_dir
-from scatcli.store.shards import SETTINGS_FILE
+from scatcli.store.shards import label_folder
 
 _FORMAT = "scat run"
 
@@ -43,8 +41,7 @@ def read_piece(path: Path) -> Any:
 def kept(experiment: Experiment, run: Run, kind: str, compute: Callable[[], Any]) -> Any:
     path = piece_path(experiment, run, kind)
     if (piece := read_piece(path)) is None:
-        save_document(path, _FORMAT, RUNS_VERSION, piece := compute())
-        write_bytes(
-            path.parent / SETTINGS_FILE, json.dumps({"experiment": experiment.name}).encode(), durable=False
-        )
+        piece = compute()
+        label_folder(path.parent, {"experiment": experiment.name})
+        save_document(path, _FORMAT, RUNS_VERSION, piece)
     return piece

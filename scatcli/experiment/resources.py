@@ -16,15 +16,14 @@ def memory_limit() -> int:
     with suppress(OSError, ValueError):  # absent, or "max"
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     cpus = int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
-    limits += [
-        int(os.environ.get(name, 0)) * count << 20
-        for name, count in (("SLURM_MEM_PER_NODE", 1), ("SLURM_MEM_PER_CPU", cpus))
-    ]
+    # A job that has both inherited the second from the session that submitted it.
+    per_node, per_cpu = (int(os.environ.get(f"SLURM_MEM_PER_{unit}", 0)) for unit in ("NODE", "CPU"))
+    limits.append((per_node or per_cpu * cpus) << 20)
     return min(limit for limit in limits if limit)
 
 
-def check_memory(needed: int, rows: int, features: int) -> None:
-    if needed > (limit := memory_limit()):
+def check_memory(needed: int, rows: int, features: int, limit: int | None = None) -> None:
+    if needed > (limit := limit or memory_limit()):
         raise ScatError(
             f"learning from {rows:,} rows of {features:,} features needs "
             f"about {_size(needed)} of memory, and "

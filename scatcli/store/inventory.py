@@ -43,10 +43,10 @@ class Entry(NamedTuple):
 
 def entries(root: Path, selector: str | None = None) -> list[Entry]:
     found = []
-    for folder in sorted(path for path in root.glob("*") if _OURS.fullmatch(path.name)):
+    for folder in sorted(path for path in root.glob("*") if _OURS.fullmatch(path.name) and path.is_dir()):
         settings: dict[str, Any] = {}
-        with suppress(OSError, ValueError):
-            settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+        with suppress(OSError, ValueError, TypeError):
+            settings = dict(json.loads((folder / SETTINGS_FILE).read_bytes()))
         sizes = [path.stat().st_size for path in folder.glob("*.h5")]
         found.append(Entry(folder, len(sizes), sum(sizes), settings))
     return [entry for entry in found if selector is None or entry.matches(selector)]

@@ -26,6 +26,12 @@ log = logging.getLogger(__name__)
 SETTINGS_FILE = "settings.json"
 
 
+def label_folder(folder: Path, settings: dict[str, Any]) -> None:
+    """Say what a cache folder holds, for `scat cache list`."""
+    if not (folder / SETTINGS_FILE).exists():
+        write_bytes(folder / SETTINGS_FILE, json.dumps(settings, indent=1).encode(), durable=False)
+
+
 class Shards:
     """The rows computed under one set of `settings`."""
 
@@ -59,10 +65,7 @@ class Shards:
         return np.empty(0) if rows is None else rows
 
     def write(self, keys: Array, rows: Array) -> None:
-        if not (self.folder / SETTINGS_FILE).exists():
-            write_bytes(
-                self.folder / SETTINGS_FILE, json.dumps(self.settings, indent=1).encode(), durable=False
-            )
+        label_folder(self.folder, self.settings)
         buffer = io.BytesIO()
         # From this format on, HDF5 checksums its own structures, so damage gives an error.
         with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
