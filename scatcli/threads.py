@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
 _worker = threading.local()
 
 
@@ -28,8 +30,10 @@ def limit_threads(requested: int | None) -> None:
     """Hold this process to `requested` threads. Call it before NumPy loads: BLAS reads these once."""
     if requested:
         os.environ["OMP_NUM_THREADS"] = str(requested)
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+    for variable in THREAD_VARIABLES:
         os.environ[variable] = str(thread_count())
+    # Idle OpenBLAS threads otherwise spin for 2^26 cycles, on the CPUs that our own threads need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+tqdm.monitor_interval = 0  # or it starts a thread of its own, even for a hidden bar
+
 
 def progress(total: int, description: str, unit: str) -> Any:
     is_quiet = not logging.getLogger("scatcli").isEnabledFor(logging.INFO)

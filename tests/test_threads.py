@@ -1,0 +1,58 @@
+import os
+import sys
+import threading
+
+import pytest
+
+from scatcli.threads import THREAD_VARIABLES, parallel_map, thread_count
+from tests.processes import shell
+from tests.sweeps import write_sweep
+
+
+@pytest.fixture(autouse=True)
+def large_node(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(64)), raising=False)
+    for name in (*THREAD_VARIABLES, "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("variables", "count"),
+    [
+        ({}, 64),
+        ({"SLURM_CPUS_ON_NODE": "8"}, 8),
+        ({"SLURM_CPUS_ON_NODE": "8", "SLURM_CPUS_PER_TASK": "2"}, 2),
+        ({"SLURM_CPUS_PER_TASK": "128"}, 64),
+        ({"SLURM_CPUS_PER_TASK": "4", "OMP_NUM_THREADS": "3"}, 3),
+        ({"OMP_NUM_THREADS": "many"}, 64),
+    ],
+)
+def test_the_tightest_limit_holds(monkeypatch, variables, count):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert thread_count() == count
+
+
+def test_workers_keep_the_order_and_start_no_workers_of_their_own():
+    def work(item):
+        return item, set(parallel_map(lambda _: threading.get_ident(), range(4))) == {threading.get_ident()}
+
+    assert parallel_map(work, range(20)) == [(item, True) for item in range(20)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs strace")
+@pytest.mark.parametrize(
+    "script",
+    [
+        'taskset -cp "$(taskset -cp $$ | grep -o "[0-9]*$")" $$; scat evaluate "$1"',
+        'SLURM_CPUS_PER_TASK=1 scat evaluate "$1"',
+        'scat evaluate "$1" --threads 1',
+    ],
+    ids=["taskset", "one SLURM CPU", "--threads"],
+)
+def test_one_cpu_means_one_thread_in_all(tmp_path, script):
+    trace = tmp_path / "trace"
+    shell(f"strace -f --seccomp-bpf -e trace=clone,clone3 -o {trace}", script, write_sweep(tmp_path))
+    calls = trace.read_text()
+    assert "clone" in calls  # the shell's own child, which shows that tracing works
+    assert "CLONE_THREAD" not in calls
