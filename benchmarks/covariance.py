@@ -5,12 +5,11 @@ Run `python benchmarks/covariance.py`; set OMP_NUM_THREADS=1 for one thread.
 
 import resource
 import sys
-from collections.abc import Callable
 from functools import partial
-from statistics import median
 from time import perf_counter
 
 import numpy as np
+from timing import median_seconds
 
 from scatcli.arrays import Array
 from scatcli.threads import thread_count
@@ -34,17 +33,6 @@ def plain_transform(model: CovarianceScattering, values: Array) -> Array:
     return np.hstack(layers)
 
 
-def median_seconds(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """The jobs take turns, so that a busy spell of the machine slows them alike."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(ROUNDS):
-        for name, job in jobs.items():
-            start = perf_counter()
-            job()
-            times[name].append(perf_counter() - start)
-    return {name: median(seconds) for name, seconds in times.items()}
-
-
 def large_table() -> None:
     values = thickness_like(50_000, 400)
     start = perf_counter()
@@ -64,7 +52,8 @@ def side_by_side() -> None:
             "float64": partial(model.transform, values),
             "float32": partial(model.transform, values.astype(np.float32)),
             f"float64, pruned to {len(pruned.paths_)} paths": partial(pruned.transform, values),
-        }
+        },
+        ROUNDS,
     )
     print(f"1,035 x 68, J 7, order 3, median of {ROUNDS} rounds:")
     for name, time in seconds.items():

@@ -50,6 +50,7 @@ class Augment(Section):
     distortion: Number = key(0.09, "Standard deviation of each entry of the warp's matrix.", le=0.5)
     rotation: Number = key(0.1, "Standard deviation of the angle, in radians.")
     shift: Number = key(0.56, "Standard deviation of the shift, in pixels.")
+    thickness: Number = key(0.0, "Standard deviation of the change in stroke thickness, in pixels.", le=1)
     scales: list[Annotated[Positive, Field(le=4)]] = key(
         [], "A resized copy at each factor; needs global pooling."
     )
@@ -100,8 +101,11 @@ class Covariance(Section):
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         from scatcli.transforms.covariance import CovarianceScattering  # loads scikit-learn
+        from scatcli.transforms.covariance.tree import full_tree
 
         CovarianceScattering(**self.parameters()).check_parameters()
+        if self.prune is None:
+            full_tree(self.J, self.order)  # refuses too many paths
         return self
 
 

@@ -48,7 +48,8 @@ class ImageStep:
     preprocess: Preprocess
     wavelet: Wavelet | None  # None passes the pixels on
     zoom: float = 1.0
-    warp: tuple[int, int, float, float, float] | None = None  # seed, copy, distortion, rotation, shift
+    # seed, copy, thickness, distortion, rotation, shift
+    warp: tuple[int, int, float, float, float, float] | None = None
     device: str = field(default="cpu", compare=False)
 
     @classmethod
@@ -61,7 +62,7 @@ class ImageStep:
 
     def copies(self, augment: Augment) -> list["ImageStep"]:
         """The steps that make an image's training copies."""
-        sizes = (augment.distortion, augment.rotation, augment.shift)
+        sizes = (augment.thickness, augment.distortion, augment.rotation, augment.shift)
         variants: list[dict[str, Any]] = [{"zoom": scale} for scale in augment.scales]
         variants += [{"warp": (augment.seed, copy, *sizes)} for copy in range(augment.copies)]
         return [
@@ -116,12 +117,14 @@ class ImageStep:
         return preprocess.resize(planes, self.resized_shape(planes.shape[2:]))
 
     def _transformed(self, planes: Array, keys: Array) -> Array:
-        if self.preprocess.deskew or self.warp:
-            matrices = warps.deskewing(planes) if self.preprocess.deskew else np.eye(3)
-            if self.warp:
-                seed, copy, *sizes = self.warp
-                matrices = matrices @ warps.random_warps(keys, (seed, copy), *sizes)
-            planes = warps.warp(planes, matrices)
+        upright = warps.deskewing(planes) if self.preprocess.deskew else np.eye(3)
+        if self.warp:
+            seed, copy, thickness, *sizes = self.warp
+            normal = warps.random_normals(keys, (seed, copy))
+            planes = warps.warp(planes, upright @ warps.random_warps(normal, *sizes))
+            planes = warps.thicken(planes, thickness * normal[:, 7])
+        elif self.preprocess.deskew:
+            planes = warps.warp(planes, upright)
         if self.preprocess.standardize:
             planes = preprocess.standardize(planes)
         if (scattering := self.scattering) is None:

@@ -11,7 +11,7 @@ from scatcli.models.base import Point
 from scatcli.models.kernels import KernelModel, Products, kernel_groups
 
 EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
-BLOCK_ROWS = 12_000
+BLOCK_ROWS = 8_000
 SWEEPS = 3
 _DOUBLE_PRECISION_ROWS = 2_000
 _NEIGHBOURS = 64

@@ -40,7 +40,7 @@ class SupportVectors(KernelModel):
             return {"degree": [1, 2, 3, 4], "C": [0.1, 1.0, 10.0, 100.0]}
         if self.task == "classification":
             return {"gamma": [0.03, 0.1, 0.3, 1.0], "C": [1.0, 10.0, 100.0, 1000.0]}
-        return {"gamma": [0.03, 0.1, 0.3, 1.0], "C": [0.3, 1.0, 3.0, 10.0]}
+        return {"gamma": [0.03, 0.1, 0.3, 1.0, 2.0], "C": [0.3, 1.0, 3.0, 10.0]}
 
     def working_bytes(self, rows: int, features: int) -> int:
         largest_problem = rows if self.task == "regression" else min(rows, WHOLE_KERNEL_ROWS)

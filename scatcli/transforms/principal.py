@@ -7,6 +7,7 @@ import numpy as np
 from scatcli.arrays import Array
 
 _LARGEST_EXACT = 1000  # beyond this many rows and columns, the exact eigenproblem dominates
+_SPARE_DIRECTIONS, _ITERATIONS = 20, 3
 _ENOUGH_ROWS = 20_000  # to estimate a few hundred components
 _NEGLIGIBLE_VARIANCE = 1e-11  # of the largest
 
@@ -15,14 +16,23 @@ def principal_axes(centred: Array, count: int) -> Array:
     """Up to `count` orthonormal directions of largest variance, as rows."""
     if count < 1:
         return centred[:0]
-    if min(centred.shape) > max(_LARGEST_EXACT, 4 * count):
-        from sklearn.utils.extmath import randomized_svd
+    if min(centred.shape) <= max(_LARGEST_EXACT, 4 * count):
+        return _exact_axes(centred, count)
+    # Subspace iteration. Each half-step is made orthonormal again, without which
+    # float32 would lose all but the strongest directions. That takes only matrix products, and is
+    # much faster than the LU and QR steps of a library's randomised SVD.
+    size = count + _SPARE_DIRECTIONS
+    axes = (
+        np.random.default_rng(0).standard_normal((size, centred.shape[1]), np.float32).astype(centred.dtype)
+    )
+    for _ in range(_ITERATIONS):
+        axes = _exact_axes(_exact_axes(axes @ centred.T, size) @ centred, size)
+    return axes[:count]
 
-        # Without the LU steps, float32 loses every direction but the strongest.
-        _, singular, axes = randomized_svd(
-            centred, count, n_iter=3, power_iteration_normalizer="LU", random_state=0
-        )
-        return axes[singular**2 > _NEGLIGIBLE_VARIANCE * singular[0] ** 2]
+
+def _exact_axes(centred: Array, count: int) -> Array:
+    if not centred.size:
+        return centred
     data, wide = centred.astype(np.float64, copy=False), len(centred) < centred.shape[1]
     variances, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
     kept = np.flatnonzero(variances > _NEGLIGIBLE_VARIANCE * variances[-1])[::-1][:count]

@@ -4,6 +4,8 @@ A warp is a 3x3 matrix that takes (row, column, 1) of the result, measured from 
 place in the source that it shows. Matrix products compose warps, so an image is resampled once.
 """
 
+from functools import reduce
+
 import numpy as np
 import xxhash
 from scipy.special import ndtri
@@ -34,17 +36,19 @@ def deskewing(planes: Array) -> Array:
     return warps
 
 
-def random_warps(
-    keys: Array, seed: tuple[int, ...], distortion: float, rotation: float, shift: float
-) -> Array:
-    """One warp a key, which depends on that key and `seed` alone. The sizes are standard deviations."""
+def random_normals(keys: Array, seed: tuple[int, ...]) -> Array:
+    """(n, 8) standard normal numbers, which depend on each key and `seed` alone."""
     hashes = b"".join(xxhash.xxh3_128_digest(key + repr(seed).encode()) for key in keys.tolist())
-    normal = ndtri((np.frombuffer(hashes, "<u2").reshape(-1, 8)[:, :7] + 0.5) / 2**16)
+    return ndtri((np.frombuffer(hashes, "<u2").reshape(-1, 8) + 0.5) / 2**16)
+
+
+def random_warps(normal: Array, distortion: float, rotation: float, shift: float) -> Array:
+    """Warps from the first seven of each row's normal numbers. The sizes are standard deviations."""
     cos, sin = np.cos(rotation * normal[:, 4]), np.sin(rotation * normal[:, 4])
     turns = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
     warps = np.tile(np.eye(3), (len(normal), 1, 1))
     warps[:, :2, :2] = turns @ (np.eye(2) + distortion * normal[:, :4].reshape(-1, 2, 2))
-    warps[:, :2, 2] = shift * normal[:, 5:]
+    warps[:, :2, 2] = shift * normal[:, 5:7]
     return warps
 
 
@@ -61,3 +65,17 @@ def warp(planes: Array, warps: Array) -> Array:
             order=1, mode="grid-constant", cval=fills[image, channel].item(),
         )  # fmt: skip
     return warped
+
+
+def thicken(planes: Array, amounts: Array) -> Array:
+    """Grow each image's bright areas by up to one pixel, or shrink them where its amount is negative."""
+    amounts = np.clip(amounts, -1, 1).astype(planes.dtype)[:, None, None, None]
+    signed = planes * np.sign(amounts)
+    padded = np.pad(signed, ((0, 0), (0, 0), (1, 1), (1, 1)), "edge")
+    neighbours = [
+        padded[..., :-2, 1:-1],
+        padded[..., 2:, 1:-1],
+        padded[..., 1:-1, :-2],
+        padded[..., 1:-1, 2:],
+    ]
+    return planes + amounts * (reduce(np.maximum, neighbours, signed) - signed)

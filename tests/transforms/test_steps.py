@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from sklearn.decomposition import PCA
 
 from scatcli import WaveletScattering
@@ -88,10 +89,20 @@ def test_a_blank_image_survives_deskewing():
 
 def test_random_warps_follow_the_key_and_have_the_stated_spread():
     keys = content_keys(np.arange(4000)[:, None])
-    matrices = warps.random_warps(keys, (0, 1), 0.09, 0.0, 0.5)
-    np.testing.assert_array_equal(warps.random_warps(keys[7:9], (0, 1), 0.09, 0.0, 0.5), matrices[7:9])
-    assert not np.allclose(warps.random_warps(keys, (0, 2), 0.09, 0.0, 0.5), matrices)
+    matrices = warps.random_warps(warps.random_normals(keys, (0, 1)), 0.09, 0.0, 0.5)
+    np.testing.assert_array_equal(
+        warps.random_normals(keys[7:9], (0, 1)), warps.random_normals(keys, (0, 1))[7:9]
+    )
+    assert not np.allclose(warps.random_normals(keys, (0, 2)), warps.random_normals(keys, (0, 1)))
     np.testing.assert_allclose(matrices.std(axis=0)[:2], [[0.09, 0.09, 0.5]] * 2, rtol=0.05)
+
+
+def test_thickening_blends_towards_a_dilation_or_an_erosion():
+    planes = np.tile(RANDOM.random((6, 7), np.float32), (3, 1, 1, 1))
+    image, cross = planes[0, 0], ndimage.generate_binary_structure(2, 1)
+    dilated, eroded = (step(image, footprint=cross) for step in (ndimage.grey_dilation, ndimage.grey_erosion))
+    expected = [(image + dilated) / 2, image, eroded]
+    np.testing.assert_allclose(warps.thicken(planes, np.array([0.5, 0, -3]))[:, 0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(30, 80), (80, 30)])

@@ -1,0 +1,42 @@
+"""The other libraries' transforms, each as a function of a stack of images."""
+
+import sys
+import types
+from collections.abc import Callable
+from importlib.resources import files
+
+import numpy as np
+import torch
+from kymatio.scattering2d.frontend.numpy_frontend import ScatteringNumPy2D
+from kymatio.scattering2d.frontend.torch_frontend import ScatteringTorch2D
+
+Transform = Callable[[np.ndarray], object]
+
+
+def _without_gradients(module: torch.nn.Module, device: str) -> Transform:
+    module = module.to(device)
+
+    def transform(images: np.ndarray) -> object:
+        with torch.inference_mode():
+            return module(torch.from_numpy(images).to(device)).cpu()
+
+    return transform
+
+
+def kymatio(
+    shape: tuple[int, int], J: int, orientations: int, order: int, device: str
+) -> dict[str, Transform]:
+    arguments = {"J": J, "shape": shape, "L": orientations, "max_order": order}
+    front_ends = {"torch": _without_gradients(ScatteringTorch2D(**arguments), device)}
+    return front_ends | ({"NumPy": ScatteringNumPy2D(**arguments)} if device == "cpu" else {})
+
+
+def dtcwt(device: str) -> Transform:
+    # pytorch_wavelets reads its filters through pkg_resources, which setuptools has dropped.
+    sys.modules["pkg_resources"] = types.SimpleNamespace(
+        resource_stream=lambda package, name: (files(package) / name).open("rb")
+    )
+    from pytorch_wavelets import ScatLayerj2
+
+    layer = _without_gradients(ScatLayerj2(), device)
+    return lambda images: layer(images[:, None])

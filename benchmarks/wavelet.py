@@ -1,0 +1,167 @@
+"""Wavelet scattering against Kymatio and pytorch_wavelets, side by side.
+
+python benchmarks/wavelet.py [--device cuda] [--headline]
+"""
+
+import argparse
+import os
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import peers
+import torch
+from threadpoolctl import threadpool_limits
+from timing import heading, median_seconds, row, seconds
+
+from scatcli import WaveletScattering
+from scatcli.threads import thread_count
+from scatcli.transforms.wavelet import kernel
+from scatcli.transforms.wavelet.program import Program
+
+
+class Case(NamedTuple):
+    shapes: list[tuple[int, ...]]
+    J: int
+    orientations: int
+    count: int | None = None  # None is a large batch
+    order: int = 2
+    threads: int | None = None
+
+    def __str__(self) -> str:
+        sizes = "x".join(map(str, self.shapes[0])) if len(self.shapes) == 1 else f"{len(self.shapes)} sizes"
+        notes = [f"order {self.order}"] * (self.order != 2) + ["1 thread"] * (self.threads == 1)
+        return ", ".join([sizes, f"J {self.J}", f"L {self.orientations}", *notes])
+
+
+HEADLINE = [
+    Case([(28, 28)], 3, 6),
+    Case([(32, 32)], 2, 8),
+    Case([(200, 200)], 5, 6),
+    Case([(256, 256)], 3, 8),
+]
+OTHERS = [
+    Case([(28, 28)], 3, 6, 1),
+    Case([(256, 256)], 3, 8, 1),
+    Case([(1024, 1024)], 4, 8, 1),
+    Case([(28, 28)], 3, 6, 5),
+    Case([(256, 256)], 3, 8, 5),
+    Case([(8, 8)], 2, 6),
+    Case([(45, 37)], 3, 6),
+    Case([(64, 64)], 2, 6),
+    Case([(113, 201)], 4, 6),
+    Case([(32, 32, 3)], 2, 8),
+    Case([(32, 32)], 2, 8, order=1),
+    Case([(256, 256)], 3, 8, order=1),
+    Case([(60 + 7 * step, 120 - 5 * step) for step in range(8)], 3, 6, 1),
+    Case([(28, 28)], 3, 6, threads=1),
+    Case([(256, 256)], 3, 8, threads=1),
+]
+BATCH_PIXELS = 2**22
+PEER_BATCH_PIXELS = (2**14, 2**16, 2**18, 2**19)
+
+
+def images(count: int, shape: tuple[int, ...]) -> np.ndarray:
+    return np.random.default_rng(0).random((count, *shape), np.float32)
+
+
+def fastest(
+    transforms: dict[str, peers.Transform], stack: np.ndarray, is_batch: bool
+) -> tuple[str, partial, int]:
+    """The peer's best front end and batch size: its name, its job, and the images in that job."""
+    planes = np.ascontiguousarray(np.moveaxis(stack, 3, 1)) if stack.ndim == 4 else stack
+    counts = {max(pixels // stack[0].size, 1) for pixels in PEER_BATCH_PIXELS} if is_batch else {len(stack)}
+    options = [
+        (name, partial(run, planes[:count]), count) for name, run in transforms.items() for count in counts
+    ]
+    return min(options, key=lambda option: min(seconds(option[1]) for _ in range(2)) / option[2])
+
+
+def compare(case: Case, device: str) -> None:
+    stacks = [images(case.count or BATCH_PIXELS // int(np.prod(shape)), shape) for shape in case.shapes]
+    pooling = "global" if len(stacks) > 1 else "grid"
+    ours = WaveletScattering(case.J, case.orientations, case.order, pooling=pooling, device=device)
+    jobs = {"ours": partial(ours.coefficients, [stack[0] for stack in stacks] if stacks[1:] else stacks[0])}
+    jobs["ours"]()
+    chosen = [
+        fastest(
+            peers.kymatio(stack.shape[1:3], case.J, case.orientations, case.order, device),
+            stack,
+            not case.count,
+        )
+        for stack in stacks
+    ]
+    jobs["kymatio"] = lambda: [job() for _, job, _ in chosen]
+    counts = {"ours": sum(map(len, stacks)), "kymatio": sum(count for _, _, count in chosen)}
+    if (case.J, case.order, stacks[0].ndim) == (2, 2, 3):
+        _, jobs["dtcwt"], counts["dtcwt"] = fastest({"torch": peers.dtcwt(device)}, stacks[0], not case.count)
+    rates = {name: counts[name] / time for name, time in median_seconds(jobs).items()}
+    row(
+        case, case.count or "many", f"{rates['ours']:,.0f}", f"{rates['kymatio']:,.1f} ({chosen[0][0]})",
+        f"{rates['ours'] / rates['kymatio']:.0f}x", f"{rates['ours'] / rates['dtcwt']:.1f}x" if "dtcwt" in rates else "",
+    )  # fmt: skip
+
+
+def use_threads(count: int) -> None:
+    os.environ["OMP_NUM_THREADS"] = str(count)
+    torch.set_num_threads(count)
+    threadpool_limits(count)
+
+
+def multiply_adds(scattering: WaveletScattering, shape: tuple[int, int]) -> int:
+    """The kernel's useful multiply-adds for one image. The additions that fold the taps come on top."""
+    ops = Program(scattering.settings, shape, within_image=False).instructions
+    ops = ops[ops["kind"] == kernel.FILTER]
+    first = ops["filters"] * ops["first_pairs"] * ops["second_inputs"]
+    second = (2 * ops["filters"] - 1) * ops["second_pairs"] * ops["second_outputs"]
+    return int(np.sum(ops["first_outputs"] * (first + second)))
+
+
+def against_the_machine(threads: int) -> None:
+    heading(
+        "Job", "GFLOP/s, 1 thread", f"GFLOP/s, {threads} threads", "Speed-up", "Share of the product's rate"
+    )
+    matrix = images(1, (2048, 2048))[0]
+    jobs = {"float32 matrix product": (partial(np.matmul, matrix, matrix), 2 * 2048**3)}
+    for case in HEADLINE:
+        scattering, (height, width) = WaveletScattering(case.J, case.orientations), case.shapes[0]
+        stack = images(2 * BATCH_PIXELS // (height * width), (height, width))
+        jobs[str(case)] = (
+            partial(scattering.coefficients, stack),
+            2 * len(stack) * multiply_adds(scattering, (height, width)),
+        )
+    turns = {
+        f"{name} {count}": partial(lambda job, count: (use_threads(count), job()), job, count)
+        for name, (job, _) in jobs.items()
+        for count in (1, threads)
+    }
+    times = median_seconds(turns, rounds=7, least=0.5)
+    rates = {
+        name: [flops / times[f"{name} {count}"] / 1e9 for count in (1, threads)]
+        for name, (_, flops) in jobs.items()
+    }
+    for name, (one, every) in rates.items():
+        row(
+            name,
+            f"{one:.0f}",
+            f"{every:.0f}",
+            f"{every / one:.2f}x",
+            f"{every / rates['float32 matrix product'][1]:.0%}",
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--headline", action="store_true", help="only the four batch cases")
+    arguments, threads = parser.parse_args(), thread_count()
+    heading("Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT")
+    for case in HEADLINE + ([] if arguments.headline else OTHERS):
+        use_threads(case.threads or threads)
+        compare(case, arguments.device)
+    if arguments.device == "cpu" and not arguments.headline:
+        against_the_machine(threads)
+
+
+if __name__ == "__main__":
+    main()
