@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,7 +10,20 @@ from typing import Any
 import click
 
 from scatcli import __version__
-from scatcli.cli import cache, config, cv, evaluate, features, fetch, fit, predict
+from scatcli.cli import (
+    cache,
+    config,
+    cv,
+    evaluate,
+    features,
+    fetch,
+    fit,
+    predict,
+    report,
+    status,
+    study,
+    submit,
+)
 from scatcli.errors import InputError, ScatError
 
 
@@ -48,9 +63,12 @@ def main() -> None:
 
     CONFIG is a YAML file, the name of a bundled config, or a path to data. Try `scat evaluate digits`.
     """
+    # The scientific libraries make so many objects that collecting them is much of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
 
 
-for _module in (fetch, features, cv, fit, evaluate, predict, config, cache):
+for _module in (fetch, features, cv, fit, evaluate, predict, study, report, submit, status, config, cache):
     main.add_command(_module.command)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from scatcli.config.keys import RIVALS, check_key
+from scatcli.config.keys import RIVALS, check_key, check_kind, example_key, sections
 from scatcli.config.schema import Block
 from scatcli.errors import InputError
 
@@ -32,6 +32,10 @@ def as_blocks(name: str, value: Any, where: str = "") -> list[Block]:
                 raise InputError(
                     f"{where}{name} cannot vary {dotted}, only keys under {', '.join(_ALLOWED[name])}"
                 )
+            if dotted in sections():
+                raise InputError(f"{where}{name} varies single keys, such as {dotted}.{example_key(dotted)}")
+            for item in values:
+                check_kind(dotted, item, f"{where}in {name}: ")
             if not values or any(isinstance(item, dict) for item in values):
                 raise InputError(f"{where}in {name}: {dotted} needs a list of one or more plain values")
     return blocks or [{}]

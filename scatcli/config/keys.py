@@ -64,6 +64,17 @@ def check_key(dotted: str, where: str = "") -> None:
     raise InputError(f"{where}unknown key {dotted}: {hint}")
 
 
+def check_kind(dotted: str, value: Any, where: str = "") -> None:
+    """A kind decides which other keys exist, so it is checked before them."""
+    section, _, name = dotted.partition(".")
+    if name == "kind" and value not in (kinds := list(sections()[section])):
+        raise InputError(f"{where}{dotted} must be one of {', '.join(map(str, kinds))}, not {value!r}")
+
+
+def example_key(section: str) -> str:
+    return next(iter(sections()[section][None].model_fields)) if None in sections()[section] else "kind"
+
+
 def applies(dotted: str, tree: Tree) -> bool:
     """False for a key of another kind than the section's, such as `model.beta` for an SVM."""
     section, _, name = dotted.partition(".")

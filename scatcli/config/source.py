@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scatcli.config.blocks import as_blocks, flattened, pinned
-from scatcli.config.keys import RIVALS, Tree, assigned, check_key, sections
+from scatcli.config.keys import RIVALS, Tree, assigned, check_key, check_kind, example_key, sections
 from scatcli.config.yaml_text import parse
 from scatcli.datasets.registry import REGISTRY
 from scatcli.errors import InputError
@@ -83,25 +83,26 @@ def _settings(dotted: str, value: Any, where: str, folder: Path) -> dict[str, An
         return {dotted: AUTO if (dotted, value) == ("search", AUTO) else as_blocks(dotted, value, where)}
     if dotted in sections():
         if not isinstance(value, dict | None):
-            example = (
-                "kind"
-                if None not in sections()[dotted]
-                else next(iter(sections()[dotted][None].model_fields))
+            raise InputError(
+                f"{where}{dotted} must hold keys, as in `{dotted}: {{{example_key(dotted)}: ...}}`"
             )
-            raise InputError(f"{where}{dotted} must hold keys, as in `{dotted}: {{{example}: ...}}`")
         inner = [
             _settings(name, item, where, folder) for name, item in flattened({dotted: value or {}}).items()
         ]
         return {name: item for settings in inner for name, item in settings.items()}
-    if dotted.endswith(".kind") and value not in list(kinds := sections()[dotted.partition(".")[0]]):
-        raise InputError(f"{where}{dotted} must be one of {', '.join(map(str, kinds))}, not {value!r}")
+    check_kind(dotted, value, where)
     if dotted == "dataset.path" and value is not None:
-        paths = [
-            str((folder / Path(str(item)).expanduser()).resolve())
-            for item in (value if isinstance(value, list) else [value])
-        ]
-        return {dotted: paths if isinstance(value, list) else paths[0]}
+        if isinstance(value, list):
+            return {dotted: [_located(item, folder, where) for item in value]}
+        return {dotted: _located(value, folder, where)}
     return {dotted: value}
+
+
+def _located(path: Any, folder: Path, where: str) -> str:
+    try:
+        return str((folder / Path(str(path)).expanduser()).resolve())
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"{where}dataset.path cannot be {path!r}: {error}") from error
 
 
 def overridden(tree: Tree, override: str) -> Tree:

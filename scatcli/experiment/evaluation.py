@@ -44,7 +44,7 @@ def evaluate_run(experiment: Experiment, run: Run) -> Piece:
 
 def evaluate_saved(experiment: Experiment, predictor: Predictor) -> Piece:
     """Score a saved model on the first repeat's test part, none of which it may have seen."""
-    dataset, run = experiment.dataset, experiment.first_run()
+    dataset, run = experiment.dataset, experiment.scoring_run()
     inputs = _inputs_for(experiment, predictor)
     seen = np.isin(inputs.keys, predictor.sample_keys)
     if len(subjects := subject_keys(dataset, np.arange(len(dataset)))):

@@ -1,7 +1,7 @@
 """An experiment: its data, its result rows and their runs, and the names that identify them."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,7 +59,7 @@ class Experiment:
 
     @cached_property
     def runs(self) -> list[Run]:
-        self._check_labels()
+        self._check_learnable()
         return [
             Run(row, repeat) for row in self.rows for repeat in range(self.splitter.repeats(row.config.split))
         ]
@@ -67,11 +67,16 @@ class Experiment:
     def first_run(self) -> Run:
         """For the commands that make one choice or one model."""
         if len(self.rows) > 1:
-            raise InputError(
-                f"the sweep has {len(self.rows)} rows and this command takes one: add "
-                f"{set_options([row.settings for row in self.rows])}"
-            )
+            raise self._unpinned()
         return self.runs[0]
+
+    def scoring_run(self) -> Run:
+        """For a saved model. Only the test part matters, so a sweep may stay if it leaves that alone."""
+        self._check_labelled()
+        first, *others = self.rows
+        if len({self.splitter.parts(row.config.split, 0).test.tobytes() for row in self.rows if others}) > 1:
+            raise self._unpinned()
+        return Run(replace(first, settings={}) if others else first, 0)
 
     def pipeline(self, recipe: Recipe) -> "Pipeline":
         from scatcli.experiment.pipeline import Pipeline  # loads scikit-learn, which a cached run can spare
@@ -111,15 +116,22 @@ class Experiment:
         identity = [settings, rows, self.fingerprint, __version__, FEATURES_VERSION, RUNS_VERSION]
         return results_dir() / f"{self.name}-{digest(identity)[:10]}"
 
-    def _check_labels(self) -> None:
-        usable = self.splitter.usable
-        if not usable.any():
+    def _unpinned(self) -> InputError:
+        options = set_options([row.settings for row in self.rows])
+        return InputError(f"the sweep has {len(self.rows)} rows and this command takes one: add {options}")
+
+    def _check_labelled(self) -> None:
+        if not self.splitter.usable.any():
             mend = (
                 "set dataset.target to the column to predict"
                 if self.is_table
                 else "put the images in one folder a class, or list them with labels in a CSV"
             )
             raise InputError(f"no sample has a label: {mend}")
+
+    def _check_learnable(self) -> None:
+        self._check_labelled()
+        usable = self.splitter.usable
         if self.task == "classification":
             _check_classes(self.dataset.targets[usable])
         test = self.dataset.official_test

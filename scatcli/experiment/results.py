@@ -46,7 +46,7 @@ def evaluate(experiment: Experiment) -> dict[str, Any]:
 def evaluate_model(experiment: Experiment, predictor: Predictor) -> dict[str, Any]:
     piece = evaluate_saved(experiment, predictor)
     name = f"{experiment.folder.name}-model-{digest([piece['chosen'], piece['predictions'].tolist()])[:8]}"
-    return _gather(experiment, [(experiment.first_run().row, [piece])], experiment.folder.with_name(name))
+    return _gather(experiment, [(experiment.scoring_run().row, [piece])], experiment.folder.with_name(name))
 
 
 def _gather(experiment: Experiment, finished: Finished, folder: Path) -> dict[str, Any]:

@@ -147,7 +147,8 @@ class Unfolded:
         return config
 
     def _note_idle_keys(self) -> None:
-        used = {key for row in self.rows for part in (row, *row.candidates) for key in part.settings}
+        used = {key for row in self.rows for key in row.settings}
+        used |= {key for row in self.rows for candidate in row.candidates for key in candidate.settings}
         for name in ("search", "sweep"):
             for key in sorted({key for block in self.tree.get(name, []) for key in block} - used):
                 self.notes.append(f"{name} passes over {key}, which belongs to another kind.")

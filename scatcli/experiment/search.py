@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ from scatcli.threads import parallel_algebra, thread_count
 if TYPE_CHECKING:
     from scatcli.experiment.pipeline import Pipeline
     from scatcli.models.base import Point
+
+log = logging.getLogger(__name__)
 
 _PARALLEL_BYTES = 3 * 2**30  # over all the folds that run at once
 
@@ -108,7 +111,10 @@ def search(experiment: Experiment, row: Row, parts: Parts, seed: int, always: bo
     limit = search_limit(experiment, row)
     parts = splitter.thinned(parts, limit, seed)
     folds = splitter.folds(parts, split, seed)
-    if not folds or (len(models) == len(models[0].grid()) == 1 and not always):
+    has_choice = len(models) > 1 or len(models[0].grid()) > 1
+    if has_choice and not folds:
+        log.warning("Too few training samples to hold any out: the first candidate is used, untested.")
+    if not folds or not (has_choice or always):
         return [Trial(0, models[0].grid()[0])]
 
     experiment.inputs.prepare([candidate.config for candidate in row.candidates], parts.train)
