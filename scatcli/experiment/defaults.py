@@ -28,12 +28,12 @@ def with_reduction(tree: Tree, images: ImageInputs) -> Tree:
     return assigned(tree, {"preprocess.max_side": MAX_SIDE})
 
 
-def common_size(recipe: Recipe, images: ImageInputs, automatic: bool) -> Shape | None:
+def common_size(recipe: Recipe, images: ImageInputs, always: bool) -> Shape | None:
     """The size to give every image, if the recipe needs one: the most frequent after any reduction."""
     if not recipe.needs_one_size or recipe.preprocess.size is not None:
         return None
     counts = _shape_counts(images, None, recipe.preprocess.max_side)
-    return _most_frequent(counts) if automatic or len(counts) > 1 else None
+    return _most_frequent(counts) if always or len(counts) > 1 else None
 
 
 def _shape_counts(images: ImageInputs, size: Any, max_side: int | None) -> dict[Shape, int]:
@@ -90,7 +90,7 @@ def _image_search(base: Recipe, images: ImageInputs, task: Task) -> list[Block]:
         "transform.pooling": "global",
         "transform.J": min(5, max(largest_scale(usual) - 1, 0), *map(largest_scale, counts)),
         "transform.equal_scales": True,
-        "normalize": "log",
+        "normalize": "sqrt",
         "preprocess.standardize": [False, True],
     }
     return [objects | shared, textures | shared] if base.transform.kind == "wavelet" else [shared]
@@ -100,6 +100,7 @@ def _table_search(task: Task) -> list[Block]:
     return [
         {
             "model.kind": ["affine" if task == "classification" else "ridge", "svm"],
-            "transform.wavelet": ["diffusion", "hann_warped", "monic"],
+            "transform.wavelet": ["diffusion", "hann_warped"],
+            "transform.operator": ["normalized", "inverted"],
         }
     ]

@@ -9,7 +9,9 @@ def _shuffled_units(strata: Array, units: Array, seed: int) -> tuple[Array, Arra
     """Each row's unit number; the units by stratum, shuffled within it; and their strata in that order."""
     _, first_rows, numbers = np.unique(units, return_index=True, return_inverse=True)
     unit_strata = np.unique(strata, return_inverse=True)[1][first_rows]
-    order = np.lexsort((np.random.default_rng(seed).random(len(first_rows)), unit_strata))
+    # A stream of our own: simulated data drawn with the same seed must not line up with the split.
+    random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0x5CA7,)))
+    order = np.lexsort((random.random(len(first_rows)), unit_strata))
     return numbers, order, unit_strata[order]
 
 

@@ -31,3 +31,8 @@ def test_units_stay_whole_and_every_class_trains_in_every_fold(sizes, count, see
     assert held_once == np.flatnonzero(np.array(sizes)[strata] > 1).tolist()
     drawn = draw(strata, units, len(units) // 2, seed)
     assert not set(units[drawn]) & set(units[~drawn])
+
+
+def test_a_draw_is_unrelated_to_data_simulated_with_the_same_seed():
+    ages = np.random.default_rng(0).random(400)
+    assert abs(ages[draw(np.zeros(400), np.arange(400), 200, seed=0)].mean() - 0.5) < 0.1

@@ -26,13 +26,15 @@ def _folded_sums(
 
     def add_pair(pair: Int, totals: list[Vector]) -> list[Vector]:
         weights = [(address + pair * tap_stride).broadcast() for address, _ in taps]
-        terms = []
+        earlier, updated = iter(totals), []
         for signals, index in inputs:
             before, after = ((index + pair * _PAIR + side).load_int() for side in (0, _PAIR // 2))
             ends = [((signal + before).load(), (signal + after).load()) for signal in signals]
             folded = [(left + right, left - right) for left, right in ends]
-            terms += [(weights[tap], folded[signal][taps[tap][1]]) for signal, tap in products]
-        return [total.plus_product(*term) for total, term in zip(totals, terms, strict=True)]
+            # Added at once: were all the loads written first, they would overflow the registers.
+            for signal, tap in products:
+                updated.append(next(earlier).plus_product(weights[tap], folded[signal][taps[tap][1]]))
+        return updated
 
     totals = pairs.repeat(len(inputs) * len(products), add_pair)
     return [totals[start : start + len(products)] for start in range(0, len(totals), len(products))]

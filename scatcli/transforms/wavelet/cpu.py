@@ -15,6 +15,8 @@ from scatcli.transforms.wavelet.simd import LANES, VECTOR
 _LARGEST_BATCHED = 64 * 64  # pixels; LANES larger images at once would spill from the cache
 _TASK_PIXELS = 2**18  # a few milliseconds of work
 _LEAST_TASK_PIXELS = 2**15  # below this, starting a thread costs more than it saves
+_LEAST_SHARED_PIXELS = 2**16  # from this size, threads share a lone image
+_SHARED_ARENA_BYTES = 1_300_000_000
 _LARGEST_KEPT_ARENA = 2**28
 
 _program = lru_cache(maxsize=128)(Program)
@@ -29,13 +31,23 @@ def scatter(settings: Settings, images: Array) -> Array:
     within_image = height * width > _LARGEST_BATCHED or count < LANES // 2
     program = _program(settings, shape, within_image)
 
+    parts = [program]
+    if (
+        count == 1
+        and height * width >= _LEAST_SHARED_PIXELS
+        and settings.order > 1
+        and not settings.rotation_invariant
+    ):
+        sharers = min(thread_count(), settings.orientations, _SHARED_ARENA_BYTES // program.arena_bytes)
+        parts = [_program(settings, shape, True, part, sharers) for part in range(sharers)] or parts
+
     unit = 1 if within_image else LANES
     share = np.clip(images.size / thread_count(), _LEAST_TASK_PIXELS, _TASK_PIXELS)
     size = unit * int(np.ceil(share / (unit * height * width)))
 
     def run_task(start: int) -> None:
         pixels, gains = as_float32(images[start : start + size], start)
-        _run(program, pixels, output[start : start + size])
+        parallel_map(lambda part: _run(part, pixels, output[start : start + size]), parts)
         if gains is not None:
             output[start : start + size] *= gains[:, None, None, None]
 

@@ -31,10 +31,16 @@ class Signal(NamedTuple):
 
 
 class Program:
-    """The instructions that transform images of one shape, in one of the kernel's two layouts."""
+    """The instructions that transform images of one shape, in one of the kernel's two layouts.
 
-    def __init__(self, settings: Settings, shape: Shape, within_image: bool) -> None:
-        self.settings, self.within_image = settings, within_image
+    Several threads can share one image: each `part` of `parts` repeats the first layer, and follows
+    its own first orientations from there.
+    """
+
+    def __init__(
+        self, settings: Settings, shape: Shape, within_image: bool, part: int = 0, parts: int = 1
+    ) -> None:
+        self.settings, self.within_image, self._part, self._parts = settings, within_image, part, parts
         self.arena_bytes = self._top = 0
         self._recorded: list[tuple[int, ...]] = []
         self._tables: dict[object, Array] = {}  # kept alive here: instructions hold their addresses
@@ -89,6 +95,8 @@ class Program:
         return results
 
     def emit(self, maps: list[Signal], average: Filtering, paths: Sequence[Path]) -> None:
+        if self._part and not paths[0]:
+            return
         height, width = self._map_shape
         for signal, path in zip(maps, paths, strict=True):
             first_feature = self._path_numbers[path] * height * width
@@ -106,7 +114,9 @@ class Program:
         self, maps: list[Signal], paths: Sequence[Path]
     ) -> Iterator[tuple[list[Signal], Sequence[Path]]]:
         # One at a time, depth first, so that each signal is still in the cache when it is read.
-        return (([signal], [path]) for signal, path in zip(maps, paths, strict=True))
+        for signal, path in zip(maps, paths, strict=True):
+            if not path or path[0][1] % self._parts == self._part:
+                yield [signal], [path]
 
     @contextmanager
     def scope(self) -> Iterator[None]:
