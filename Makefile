@@ -1,10 +1,24 @@
 PYTHON ?= python3
 VENV ?= .venv
+SCAT_RESULTS ?= results
+export SCAT_RESULTS
+
 BIN := $(VENV)/bin
 SCAT := $(BIN)/scat
-PUBLISH := $(SCAT) report --figures-only
+COHORTS := ixi abide
+PUBLISHED := results/published
 
-.PHONY: demo test lint
+# The results folders of the named experiments.
+folders = $(foreach name,$(1),$(SCAT_RESULTS)/$(name)-$(subst x,[0-9a-f],xxxxxxxxxx))
+report = $(SCAT) report $(call folders,$(1)) -o $(SCAT_RESULTS)/reports/$@
+evaluate = for name in $(1); do echo "== $$name"; $(SCAT) evaluate $$name || exit; done
+# A best recipe with its training copies switched off, under a name of its own.
+unaugmented = $(SCAT) config $(1)-best --set augment.copies=0 --set 'augment.scales=[]' \
+	--set 'title="$(2), best recipe, without augmentation"' > $(SCAT_RESULTS)/$(1)-unaugmented.yaml \
+	&& $(call evaluate,$(SCAT_RESULTS)/$(1)-unaugmented.yaml)
+
+.PHONY: demo test lint bench bench-workloads beyond-the-paper publish \
+	$(addprefix reproduce-,table1 table1-svm table2 table3 figures cst)
 
 demo: $(VENV)/.base
 	$(SCAT) evaluate digits
@@ -17,6 +31,49 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	for name in wavelet processes affine covariance; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+bench-workloads: $(VENV)/.base
+	$(BIN)/python benchmarks/workloads.py
+
+reproduce-table1 reproduce-table1-svm: reproduce-%: $(VENV)/.base
+	@$(call evaluate,$*)
+	@$(call report,$*)
+
+reproduce-table2: $(VENV)/.base
+	@$(call evaluate,usps usps-svm)
+	@$(call report,usps usps-svm)
+
+reproduce-table3: $(VENV)/.base
+	@$(call evaluate,curet curet-svm)
+	@$(call report,curet curet-svm)
+
+reproduce-figures: $(VENV)/.base
+	@for name in approximation variance properties; do $(SCAT) study $$name || exit; done
+	@$(call report,approximation-mnist variance-kth-tips properties-mnist)
+
+reproduce-cst: $(VENV)/.torch
+	@$(call evaluate,$(COHORTS:=-models) $(COHORTS:=-labels))
+	@for name in $(COHORTS); do $(SCAT) study stability $$name && $(SCAT) study pruning $$name || exit; done
+	@$(call report,$(foreach name,$(COHORTS),$(name)-models $(name)-labels stability-$(name) pruning-$(name)))
+
+beyond-the-paper: $(VENV)/.base
+	@$(call evaluate,mnist-best usps-best kth-tips-best $(COHORTS:=-best))
+	@$(call unaugmented,mnist,MNIST by training size)
+	@$(call unaugmented,usps,USPS)
+	@$(call unaugmented,kth-tips,KTH-TIPS)
+	@$(call report,$(foreach name,mnist usps kth-tips,$(name)-best $(name)-unaugmented) $(COHORTS:=-best))
+
+# Refresh the tables and figures under version control. Thumbnails are the data sets' own, so they stay out.
+publish: reproduce-table1 reproduce-table1-svm reproduce-table2 reproduce-figures reproduce-cst beyond-the-paper
+	@$(call evaluate,kth-tips $(COHORTS))
+	@$(call report,kth-tips $(COHORTS))
+	rm -rf $(PUBLISHED) && mkdir -p $(PUBLISHED)
+	find $(SCAT_RESULTS)/reports \( -name '*-results.*' -o -name '*-measurements.*' -o -name '*-learning-curve.png' \
+		-o -name '*-comparison.png' -o -name 'table1-validation.png' -o -path '*/reproduce-figures/*.png' \
+		-o -name 'stability-*.png' -o -name 'pruning-*.png' \) -exec cp {} $(PUBLISHED) \;
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -44,8 +44,9 @@ def commands(folder: Path) -> None:
     heading("Command", "Cold, s", "Again, s", "Peak GB")
     for number, command in enumerate(
         [
-            "--help", "fetch", "config digits", "features digits", "cv digits", "fit digits -o FOLDER/model.h5",
-            "predict FOLDER/model.h5 FOLDER/digit.png", "evaluate digits", "report FOLDER/results", "status digits", "cache list",
+            "--help", "fetch", "config digits", "features digits", "cv digits",
+            "fit digits -o FOLDER/model.h5", "predict FOLDER/model.h5 FOLDER/digit.png", "evaluate digits",
+            "report FOLDER/results", "status digits", "cache list",
         ]
     ):  # fmt: skip
         arguments = [

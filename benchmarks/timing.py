@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -15,7 +15,7 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def median_seconds(
-    jobs: dict[str, Callable[[], object]], rounds: int = 5, least: float = 0.15
+    jobs: dict[str, Callable[[], object]], rounds: int = 5, least: float = 0.3
 ) -> dict[str, float]:
     """The jobs take turns, so that a busy spell of the machine slows them alike.
 
@@ -24,6 +24,7 @@ def median_seconds(
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
+            sleep(0.1)  # the last job's idle threads spin for a while
             turn = [seconds(job)]
             while sum(turn) < least:
                 turn.append(seconds(job))

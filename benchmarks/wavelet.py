@@ -98,7 +98,8 @@ def compare(case: Case, device: str) -> None:
     rates = {name: counts[name] / time for name, time in median_seconds(jobs).items()}
     row(
         case, case.count or "many", f"{rates['ours']:,.0f}", f"{rates['kymatio']:,.1f} ({chosen[0][0]})",
-        f"{rates['ours'] / rates['kymatio']:.0f}x", f"{rates['ours'] / rates['dtcwt']:.1f}x" if "dtcwt" in rates else "",
+        f"{rates['ours'] / rates['kymatio']:.0f}x",
+        f"{rates['ours'] / rates['dtcwt']:.1f}x" if "dtcwt" in rates else "",
     )  # fmt: skip
 
 

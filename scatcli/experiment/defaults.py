@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 MAX_SIDE = 256
 MAX_FEATURES = 50_000
+_MOST_KERNEL_SAMPLES = {"kernel_ridge": 70_000, "svm": 12_000}  # their time grows with the square
 _LARGEST_GLYPH = 64  # pixels; larger images are not tried deskewed
 
 
@@ -53,7 +54,9 @@ def _most_frequent(counts: dict[Shape, int]) -> Shape:
 
 def default_search(tree: Tree, base: Recipe, inputs: Inputs, task: Task) -> list[Block]:
     """Candidates for the keys that `tree` leaves open."""
-    blocks = _image_search(base, inputs, task) if isinstance(inputs, ImageInputs) else _table_search(task)
+    blocks = (
+        _image_search(base, inputs, task) if isinstance(inputs, ImageInputs) else _table_search(inputs, task)
+    )
     chosen = flattened({name: value for name, value in tree.items() if name in Recipe.model_fields})
     if tree.get("model"):
         chosen["model.kind"] = base.model.kind
@@ -75,9 +78,7 @@ def _image_search(base: Recipe, images: ImageInputs, task: Task) -> list[Block]:
     counts = _shape_counts(images, base.preprocess.size, base.preprocess.max_side)
     usual = _most_frequent(counts)
     coarse = min(max(largest_scale(usual) - 2, 2), largest_scale(usual))
-    shared = {
-        "model.kind": ["affine", "kernel_ridge"] if task == "classification" else ["ridge", "kernel_ridge"]
-    }
+    shared = {"model.kind": _models(images, task, "kernel_ridge")}
     if images.has_colour:
         shared["preprocess.color"] = ["grey", "channels"]
     objects = {
@@ -96,10 +97,15 @@ def _image_search(base: Recipe, images: ImageInputs, task: Task) -> list[Block]:
     return [objects | shared, textures | shared] if base.transform.kind == "wavelet" else [shared]
 
 
-def _table_search(task: Task) -> list[Block]:
+def _models(inputs: Inputs, task: Task, kernel_model: str) -> list[str]:
+    linear = "affine" if task == "classification" else "ridge"
+    return [linear, kernel_model] if len(inputs.keys) <= _MOST_KERNEL_SAMPLES[kernel_model] else [linear]
+
+
+def _table_search(inputs: Inputs, task: Task) -> list[Block]:
     return [
         {
-            "model.kind": ["affine" if task == "classification" else "ridge", "svm"],
+            "model.kind": _models(inputs, task, "svm"),
             "transform.wavelet": ["diffusion", "hann_warped"],
             "transform.operator": ["normalized", "inverted"],
         }

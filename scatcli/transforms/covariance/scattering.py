@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import psutil
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
@@ -142,7 +142,7 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Names such as `S(0,2):lh_cuneus`: the path's filters in order, then the region or `mean`."""
         check_is_fitted(self)
-        regions = _check_feature_names_in(self, input_features)
+        regions = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array(
             [
                 f"S({','.join(map(str, path))}):{region}"

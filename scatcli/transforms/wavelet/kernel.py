@@ -17,7 +17,7 @@ from numba.extending import register_jitable
 
 from scatcli.arrays import Array
 from scatcli.transforms.wavelet import blocks, simd
-from scatcli.transforms.wavelet.blocks import LINES, MOST_FILTERS, POSITIONS, SMOOTHED
+from scatcli.transforms.wavelet.blocks import GROUP, LINES, MOST_FILTERS, PAIR, POSITIONS
 from scatcli.transforms.wavelet.simd import FLOAT, LANES, VECTOR
 
 FILTER, ANGULAR, LOAD, STORE, STORE_TRANSPOSED = range(5)
@@ -35,7 +35,7 @@ INSTRUCTION = np.dtype(
     ]
 )
 
-_helper = register_jitable(error_model="numpy")
+_helper = register_jitable(error_model="numpy", forceinline=True)
 
 
 def _cached(function: Callable[..., None]) -> Any:
@@ -49,94 +49,99 @@ def _cached(function: Callable[..., None]) -> Any:
 
 
 @_helper
-def _first_pass(op: Any, arena: int, first_output: int, count: int, lines_per_vector: int) -> None:
-    """Filter every line at `count` output positions, into the scratch line."""
-    source, scratch, filters, pairs = arena + op.source, arena + op.scratch, op.filters, op.first_pairs
-    step, last, stride, weights = filters * VECTOR, op.lines - 1, op.stride, op.first_weights
-    line_step, block = step * lines_per_vector, SMOOTHED if filters == 1 else LINES
-    first_index = op.first_index + first_output * pairs * 16
-    for line in range(0, op.lines, block):
-        for output in range(count):
-            index, target = first_index + output * pairs * 16, scratch + output * step
-            if filters == 1:
-                blocks.smooth_lines(source, stride, line, last, index, weights, pairs, target, line_step)
-                continue
-            done = 0
+def _row(index: int, output: int, pairs: int) -> int:
+    """Where an output's offsets start in an index table."""
+    return index + ((output & -GROUP) * pairs + (output & GROUP - 1)) * PAIR
+
+
+@_helper
+def _smooth(op: Any, arena: int, lines_per_vector: int) -> None:
+    """Apply a single filter along both axes."""
+    # Read once: after each store, the compiler would have to assume that `op` had changed.
+    source, lines, stride, scratch = arena + op.source, op.lines, op.stride, arena + op.scratch
+    index, weights, pairs, outputs = op.first_index, op.first_weights, op.first_pairs, op.first_outputs
+    second_index, second_weights, second_pairs = op.second_index, op.second_weights, op.second_pairs
+    positions, zero, zero_slot = op.second_outputs, scratch + op.second_inputs * VECTOR, op.zero_slot
+    target, target_stride, step, tile = (
+        arena + op.target,
+        op.target_stride,
+        op.target_step,
+        lines_per_vector * VECTOR,
+    )
+    for first in range(0, outputs, lines_per_vector):
+        for line in range(0, lines, GROUP):
+            for lane in range(min(lines_per_vector, outputs - first)):
+                row, part = _row(index, first + lane, pairs), scratch + line * tile + lane * VECTOR
+                blocks.smooth_lines(source + line * stride, stride, row, weights, pairs, part, tile)
+            if lines_per_vector > 1:
+                _turn_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
+        blocks.clear_vector(zero)
+        last = target + (positions - 1) * step
+        for position in range(0, positions, GROUP):
+            row = _row(second_index, position, second_pairs)
+            blocks.smooth_positions(
+                scratch, row, second_weights, second_pairs, target + position * step, step, last
+            )
+        if zero_slot:
+            blocks.clear_vector(target + zero_slot)
+        target += target_stride
+
+
+@_helper
+def _first_pass(op: Any, arena: int, first: int, lines_per_vector: int) -> None:
+    """Apply a bank's filters to every line, at the outputs from `first` that share a vector."""
+    source, lines, stride, scratch = arena + op.source, op.lines, op.stride, arena + op.scratch
+    index, weights, pairs, filters = op.first_index, op.first_weights, op.first_pairs, op.filters
+    step, lanes = filters * VECTOR, min(lines_per_vector, op.first_outputs - first)
+    tile, zero = step * lines_per_vector, scratch + op.second_inputs * step
+    for line in range(0, lines, LINES):
+        for lane in range(lanes):
+            row, target, done = _row(index, first + lane, pairs), scratch + line * tile + lane * step, 0
             while done < filters:
                 # Whole cosine and sine pairs, so that each block starts on a cosine.
                 size = filters - done if filters - done <= MOST_FILTERS else MOST_FILTERS - 1
                 taps, part = weights + done * FLOAT, target + done * VECTOR
                 blocks.filter_lines(
-                    source, stride, line, last, index, taps, pairs, filters, size, part, line_step
+                    source + line * stride, stride, row, taps, pairs, filters, size, part, tile
                 )
                 done += size
         if lines_per_vector > 1:
-            for finished in range(line, min(line + block, last + 1)):
-                for number in range(filters):
-                    tile = scratch + finished * line_step + number * VECTOR
-                    blocks.transpose_tile(tile, step, tile, step)
+            _turn_tiles(scratch + line * tile, min(LINES, lines - line), filters)
     for number in range(filters):
-        blocks.clear_vector(scratch + op.second_inputs * step + number * VECTOR)
+        blocks.clear_vector(zero + number * VECTOR)
 
 
 @_helper
-def _second_pass(op: Any, arena: int, line: int) -> None:
-    """Filter the scratch line into one line of each output map."""
-    scratch, target, last = (
-        arena + op.scratch,
-        arena + op.target + line * op.target_stride,
-        op.second_outputs - 1,
-    )
+def _turn_tiles(start: int, count: int, filters: int) -> None:
+    """Within one image, the lanes must change over from the second axis to the first."""
+    step = filters * VECTOR
+    for tile in range(start, start + count * LANES * step, LANES * step):
+        for part in range(tile, tile + step, VECTOR):
+            blocks.transpose_tile(part, step, part, step)
+
+
+@_helper
+def _second_pass(op: Any, arena: int, target: int) -> None:
+    """Filter the scratch line into one line of each of a bank's maps."""
     index, weights, pairs, filters = op.second_index, op.second_weights, op.second_pairs, op.filters
-    if filters == 1:
-        for first in range(0, last + 1, SMOOTHED):
-            blocks.smooth_positions(scratch, first, last, index, weights, pairs, target, op.target_step)
-    else:
-        sign, corrections, maps, imaginary = (
-            op.constants,
-            op.constants + FLOAT,
-            op.map_stride,
-            op.imaginary_offset,
-        )
-        means, parts = scratch - (last + 1) * VECTOR, int(imaginary != 0)
-        for first in range(0, last + 1, POSITIONS):
-            blocks.axial_wavelets(
-                scratch,
-                first,
-                last,
-                index,
-                weights,
-                pairs,
-                filters,
-                corrections,
-                means,
-                target,
-                maps,
-                imaginary,
-                parts,
+    scratch, maps, imaginary, zero = (
+        arena + op.scratch,
+        op.map_stride,
+        op.imaginary_offset,
+        target + op.zero_slot,
+    )
+    sign, corrections, means = op.constants, op.constants + FLOAT, scratch - GROUP * VECTOR
+    for position in range(0, op.second_outputs, POSITIONS):
+        row, out = _row(index, position, pairs), target + position * VECTOR
+        blocks.axial_wavelets(scratch, row, weights, pairs, filters, corrections, means, out, maps, imaginary)
+        for pair in range(1, filters >> 1):
+            source, taps = scratch + 2 * pair * VECTOR, weights + 2 * pair * FLOAT
+            correction, out = corrections + (pair + 1) * FLOAT, out + 2 * maps
+            blocks.oblique_wavelets(
+                source, row, taps, pairs, filters, correction, means, out, maps, imaginary, sign
             )
-            for pair in range(1, filters // 2):
-                source, taps = scratch + 2 * pair * VECTOR, weights + 2 * pair * FLOAT
-                correction, out = corrections + (pair + 1) * FLOAT, target + 2 * pair * maps
-                blocks.oblique_wavelets(
-                    source,
-                    first,
-                    last,
-                    index,
-                    taps,
-                    pairs,
-                    filters,
-                    correction,
-                    means,
-                    out,
-                    maps,
-                    imaginary,
-                    parts,
-                    sign,
-                )
-    if op.zero_slot:
-        for number in range(max(filters - 1, 1)):
-            blocks.clear_vector(target + number * op.map_stride + op.zero_slot)
+    for number in range(filters - 1):
+        blocks.clear_vector(zero + number * maps)
 
 
 @_helper
@@ -191,18 +196,30 @@ def run(
     images_per_vector, lines_per_vector = (1, LANES) if within_image else (LANES, 1)
     for start in range(0, count, images_per_vector):
         for op in program:
-            if op.kind == FILTER:
+            if op.kind == FILTER and op.filters == 1:
+                # Two calls, so that the compiler strips the other layout's loops from each.
+                if within_image:
+                    _smooth(op, arena, LANES)
+                else:
+                    _smooth(op, arena, 1)
+            elif op.kind == FILTER:
+                target = arena + op.target
                 for first in range(0, op.first_outputs, lines_per_vector):
-                    _first_pass(
-                        op, arena, first, min(lines_per_vector, op.first_outputs - first), lines_per_vector
-                    )
-                    _second_pass(op, arena, first // lines_per_vector)
+                    if within_image:
+                        _first_pass(op, arena, first, LANES)
+                    else:
+                        _first_pass(op, arena, first, 1)
+                    _second_pass(op, arena, target)
+                    target += op.target_stride
             elif op.kind == ANGULAR:
-                last, target = op.columns - 1, arena + op.target
-                for first in range(0, last + 1, SMOOTHED):
-                    blocks.angular_modulus(
-                        arena, first, last, op.first_index, op.first_weights, op.first_pairs, target
-                    )
+                index, weights, pairs, target = (
+                    op.first_index,
+                    op.first_weights,
+                    op.first_pairs,
+                    arena + op.target,
+                )
+                for offset in range(0, op.columns * VECTOR, GROUP * VECTOR):
+                    blocks.angular_modulus(arena + offset, index, weights, pairs, target + offset)
             else:
                 present = min(images_per_vector, count - start)
                 _move(

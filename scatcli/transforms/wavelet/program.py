@@ -8,6 +8,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.transforms.wavelet import kernel
+from scatcli.transforms.wavelet.blocks import GROUP
 from scatcli.transforms.wavelet.cascade import Cascade
 from scatcli.transforms.wavelet.operators import Filtering, Operator, morlet_corrections, oblique_pairs
 from scatcli.transforms.wavelet.settings import Path, Settings, Shape
@@ -22,12 +23,12 @@ class Signal(NamedTuple):
 
     @property
     def stride(self) -> int:
-        # Room for the zero, and an odd count so that lines do not compete for the same cache sets.
-        return (self.length + 1 | 1) * VECTOR
+        # Whole groups and the zero. The count is odd, so lines do not compete for the same cache sets.
+        return (_padded(self.length) + 1) * VECTOR
 
     @property
     def size(self) -> int:
-        return (self.lines | 1) * self.stride
+        return (_padded(self.lines * self.stride // VECTOR) + 1) * VECTOR
 
 
 class Program:
@@ -88,7 +89,7 @@ class Program:
         for orbit, result in zip(orbits, results, strict=True):
             self._record(
                 kernel.ANGULAR,
-                first_index=self._table(object(), offsets[orbit][wave.index]),
+                first_index=self._table(object(), _grouped(offsets[orbit][wave.index])),
                 first_weights=self._weights(wave), first_pairs=len(wave.weights),
                 target=result.offset, columns=result.lines * result.stride // VECTOR,
             )  # fmt: skip
@@ -160,8 +161,10 @@ class Program:
         first, second = _passes(signal, filtering)
         filters = first.weights.shape[1]
         with self.scope():
-            self._reserve(second.outputs * VECTOR)  # the local means lie just below the scratch line
-            scratch = self._reserve((second.inputs + LANES) * filters * VECTOR)
+            self._reserve(GROUP * VECTOR)  # the local means lie just below the scratch line
+            scratch = self._reserve((second.inputs + GROUP * LANES) * filters * VECTOR)
+            # A block may read up to a group of lines past the end of its signal.
+            self.arena_bytes = max(self.arena_bytes, signal.offset + _padded(signal.lines) * signal.stride)
         self._record(
             kernel.FILTER,
             source=signal.offset, lines=signal.lines, stride=signal.stride, filters=filters, scratch=scratch,
@@ -197,7 +200,7 @@ class Program:
 
     def _index(self, operator: Operator, step: int) -> int:
         return self._addresses.get((operator, step)) or self._table(
-            (operator, step), operator.index.astype(np.int64) * step
+            (operator, step), _grouped(operator.index * step)
         )
 
     def _weights(self, operator: Operator) -> int:
@@ -211,6 +214,16 @@ class Program:
 
 
 _BLANK = dict.fromkeys(kernel.INSTRUCTION.names or (), 0)
+
+
+def _padded(count: int) -> int:
+    return -(-count // GROUP) * GROUP
+
+
+def _grouped(index: Array) -> Array:
+    """An (outputs, pairs, 2) table in the kernel's order. The last output fills the last group."""
+    filled = index[np.minimum(np.arange(_padded(len(index))), len(index) - 1)].astype(np.int64)
+    return filled.reshape(-1, GROUP, *index.shape[1:]).swapaxes(1, 2)
 
 
 def _passes(signal: Signal, filtering: Filtering) -> tuple[Operator, Operator]:

@@ -81,6 +81,9 @@ class Int:
     def when_equal(self, number: int) -> AbstractContextManager[None]:
         return self.builder.if_then(self.builder.icmp_signed("==", self.value, _raw(number)))
 
+    def unless_equal(self, number: int) -> AbstractContextManager[None]:
+        return self.builder.if_then(self.builder.icmp_signed("!=", self.value, _raw(number)))
+
     def repeat(self, count: int, step: Callable[["Int", list[Vector]], list[Vector]]) -> list[Vector]:
         """Loop `totals = step(i, totals)` for i below this number (at least once), from `count` zeros."""
         builder = self.builder
