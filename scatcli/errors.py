@@ -1,4 +1,4 @@
-"""Failures that the user can mend. Each message names the cause and the mend."""
+"""Failures that the user can mend. Each message is one lower-case line: the cause, then the mend."""
 
 from importlib import import_module
 from types import ModuleType
@@ -18,5 +18,5 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise InputError(
-            f"{purpose} needs the '{extra}' extra: run `pip install '.[{extra}]'` in the scatcli folder"
+            f"{purpose} needs the '{extra}' extra, scatcli[{extra}]: run `pip install {module}`"
         ) from error

@@ -48,10 +48,7 @@ def _explained(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "out of memory: lower split.train_size or the number of features, or use a larger machine"
-    return (
-        f"{type(error).__name__}: {error}. This is a fault in scat; set "
-        "SCAT_DEBUG=1 for a traceback to report"
-    )
+    return f"a fault in scat ({type(error).__name__}: {error}): set SCAT_DEBUG=1 for a traceback to report"
 
 
 @click.group(

@@ -37,7 +37,7 @@ class Files:
 
     @property
     def directions(self) -> str:
-        return "download" + "".join(f"\n  {file.urls[0]}" for file in self.files) + "\ninto one folder"
+        return f"download {' and '.join(file.urls[0] for file in self.files)} into one folder"
 
     @property
     def published_names(self) -> list[str]:
@@ -64,9 +64,7 @@ class Archive:
 
     @property
     def directions(self) -> str:
-        return (
-            f"download\n  {self.file.urls[0]}\nand unpack it (a folder is checked by structure, not checksum)"
-        )
+        return f"download {self.file.urls[0]} and unpack it (a folder is checked by structure, not checksum)"
 
     @property
     def published_names(self) -> list[str]:
@@ -77,7 +75,7 @@ class Archive:
 
     def install(self, folder: Path, source: Path | None) -> None:
         if self.is_in(folder):
-            self._images_in(folder / self.root, "Remove that folder and fetch again.")
+            self._images_in(folder / self.root, "remove that folder and fetch again")
             return
         with staging(folder) as scratch:
             tree = scratch / self.root
@@ -85,7 +83,7 @@ class Archive:
             if unpacked is None:
                 unpack(self._obtain_archive(scratch, source), scratch / "unpacked")
                 unpacked = self._find_unpacked(scratch / "unpacked") or scratch / "unpacked"
-            names = self._images_in(unpacked, f"Give --from the whole unpacked {self.root} folder.")
+            names = self._images_in(unpacked, f"give --from the whole unpacked {self.root} folder")
             for name in names:
                 self._check_image(unpacked / name)
                 (tree / name).parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +102,7 @@ class Archive:
         try:
             return _obtain(self.file, folder, source)
         except InputError as error:
-            raise InputError(f"{error} Or unpack it and give --from the {self.root} folder.") from error
+            raise InputError(f"{error}, or unpack it and give --from the {self.root} folder") from error
 
     def _images_in(self, tree: Path, mend: str) -> list[str]:
         names = scan_folder(tree).names
@@ -113,14 +111,17 @@ class Archive:
         if len(counts) != self.classes or uneven:
             raise InputError(
                 f"{tree} should hold {self.classes} class folders of {self.per_class} images, but has "
-                f"{len(counts)} with images{''.join(uneven[:3])}. {mend}"
+                f"{len(counts)} with images{''.join(uneven[:3])}: {mend}"
             )
         return names
 
     def _check_image(self, path: Path) -> None:
         shape = read_image(path).shape
         if self.size and shape != self.size:
-            raise InputError(f"{path} has shape {shape}, but {self.root} holds grey images of {self.size}.")
+            raise InputError(
+                f"{path} has shape {shape}, but {self.root} holds grey images of {self.size}: "
+                "give --from the published folder"
+            )
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,10 @@ class Restricted:
         if source is None:
             if self.is_in(folder):
                 return
-            raise InputError(f"{folder.name} is restricted and cannot be downloaded. {by_hand(self, folder)}")
+            raise InputError(f"{folder.name} is restricted and cannot be downloaded: {by_hand(self, folder)}")
         tables = [source] if source.is_file() else find_under(source, self.measurements)
         if not tables:
-            raise InputError(f"{source} holds no table named {self.measurements}. {by_hand(self, folder)}")
+            raise InputError(f"{source} holds no table named {self.measurements}: {by_hand(self, folder)}")
         with staging(folder) as scratch:
             for table in tables + find_under(source, self.ages):
                 # copy2 keeps the permissions that protect restricted data.
@@ -157,4 +158,4 @@ def _obtain(file: PublishedFile, folder: Path, source: Path | None) -> Path:
 
 
 def by_hand(contents: Contents, folder: Path) -> str:
-    return f"To get it by hand, {contents.directions}, then run `scat fetch {folder.name} --from DIR`."
+    return f"to get it by hand, {contents.directions}, then run `scat fetch {folder.name} --from DIR`"

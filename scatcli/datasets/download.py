@@ -70,7 +70,7 @@ def staging(folder: Path) -> Iterator[Path]:
 def download(file: PublishedFile, folder: Path) -> Path:
     """Try each mirror in turn until one gives a file with the right checksum."""
     if os.environ.get("SCAT_OFFLINE"):
-        raise DownloadError(f"{file.name} is missing or damaged, and SCAT_OFFLINE forbids downloads.")
+        raise DownloadError(f"{file.name} is missing or damaged, and SCAT_OFFLINE forbids downloads")
     import pooch
     import requests
 
@@ -88,7 +88,7 @@ def download(file: PublishedFile, folder: Path) -> Path:
                 if kept := _keep_if_verified(file, scratch / file.name, folder):
                     return kept
                 failures.append(f"{url}: the checksum is not the published one, so the file was discarded")
-    raise DownloadError("\n  ".join([f"Could not download {file.name}:", *failures]))
+    raise DownloadError(f"cannot download {file.name} ({'; '.join(failures)})")
 
 
 def find_under(source: Path, name: str) -> list[Path]:
@@ -101,14 +101,14 @@ def copy_verified(file: PublishedFile, source: Path, folder: Path) -> Path:
     """Copy `file` from anywhere under `source`."""
     candidates = [path for name in file.forms for path in find_under(source, name) if path.is_file()]
     if not candidates:
-        raise InputError(f"{source} does not hold {file.name}. Get it from {file.urls[0]} and put it there.")
+        raise InputError(f"{source} does not hold {file.name}: get it from {file.urls[0]} and put it there")
     with staging(folder) as scratch:
         for candidate in candidates:
             if kept := _keep_if_verified(file, shutil.copyfile(candidate, scratch / file.name), folder):
                 return kept
     raise InputError(
-        f"{candidates[0]} does not have the published checksum: it is damaged or another version. "
-        f"Get it again from {file.urls[0]}."
+        f"{candidates[0]} does not have the published checksum, so it is damaged or another version: "
+        f"get it again from {file.urls[0]}"
     )
 
 
@@ -131,4 +131,4 @@ def unpack(archive: Path, folder: Path) -> None:
             with tarfile.open(archive) as tarred:
                 tarred.extractall(folder, filter="data")
     except (tarfile.TarError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot unpack {archive.name}: {error}.") from error
+        raise InputError(f"cannot unpack {archive.name} ({error}): get it again") from error

@@ -56,7 +56,7 @@ def holds_table(spec: DatasetSpec) -> bool:
         return source_named(spec.name).read_images is None
     paths = spec.paths
     if not paths:
-        raise InputError("Say where the data is: set dataset.name or dataset.path.")
+        raise InputError("the config names no data: set dataset.name or dataset.path")
     first = _existing(paths[0])
     if first.is_dir():
         return not (is_idx_folder(first) or holds_images(first)) and any(map(_is_sheet, first.iterdir()))
@@ -98,7 +98,7 @@ def _image_files(path: Path, notes: list[str]) -> tuple[list[str], list[Path]]:
     if path.is_dir():
         scan = scan_folder(path)
         if not scan.names:
-            raise InputError(f"{path} holds no image files. Give images, array files or lists by name.")
+            raise InputError(f"{path} holds no image files: give images, array files or lists by name")
         files = [path / name for name in scan.names]
         notes += scan.notes
     return [file.as_posix() for file in files], files
@@ -114,15 +114,15 @@ def _load_image_set(spec: DatasetSpec, data_dir: Path) -> Dataset:
         return read_array_set(path, spec, *others)
     if others:
         raise InputError(
-            "For images, dataset.path is one folder, list or array file, or two arrays: images and labels."
+            "for images, dataset.path is one folder, list or array file, or two arrays (images and labels)"
         )
     if path.is_dir():
         _allow_only(spec, ("path",), "a folder of images, whose subfolders are its classes")
         return read_idx_folder(path) if is_idx_folder(path) else read_folder(path)
     if not _is_sheet(path):
         raise InputError(
-            f"{path} is not a data set. Give a folder of images, a table (.csv, .tsv, .txt, .xlsx) or an "
-            "array file (.npy, .npz, .h5, IDX); unpack an archive first."
+            f"{path} is not a data set: give a folder of images, a table (.csv, .tsv, .txt, .xlsx) or an "
+            "array file (.npy, .npz, .h5, IDX); unpack an archive first"
         )
     from scatcli.datasets.images.lists import read_list
 
@@ -134,12 +134,12 @@ def _allow_only(spec: DatasetSpec, allowed: tuple[str, ...], source: str) -> Non
     """Refuse keys that would be ignored. Every source of images can be classified."""
     for key, value in spec:
         if value is not None and key not in allowed and (key, value) != ("task", "classification"):
-            raise InputError(f"dataset.{key} does not apply to {source}. Remove it.")
+            raise InputError(f"dataset.{key} does not apply to {source}: remove it")
 
 
 def _existing(path: Path) -> Path:
     if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
+        raise InputError(f"{path} does not exist: check the path")
     return path
 
 

@@ -195,7 +195,7 @@ REGISTRY: dict[str, Source] = {
 def source_named(name: str) -> Source:
     if name not in REGISTRY:
         raise InputError(
-            f"No data set is named {name!r}. Choose from {', '.join(REGISTRY)}, or give dataset.path."
+            f"no data set is named {name!r}: choose from {', '.join(REGISTRY)}, or give dataset.path"
         )
     return REGISTRY[name]
 
@@ -209,13 +209,13 @@ def fetch(name: str, data_dir: Path, source: Path | None = None) -> Path:
     """Verify `data_dir/name`, completing it from the files under `source`, or else by download."""
     contents, folder = source_named(name).contents, data_dir / name
     if source and not source.exists():
-        raise InputError(f"{source} does not exist. Give --from the folder that holds the files of {name}.")
+        raise InputError(f"{source} does not exist: give --from the folder that holds the files of {name}")
     try:
         contents.install(folder, source)
     except DownloadError as error:
-        raise ScatError(f"{error}\n{by_hand(contents, folder)}") from error
+        raise ScatError(f"{error}: {by_hand(contents, folder)}") from error
     except OSError as error:
         raise ScatError(
-            f"Cannot put {name} in {folder}: {error}. Set SCAT_DATA to a writable folder with free space."
+            f"cannot put {name} in {folder} ({error}): set SCAT_DATA to a writable folder with free space"
         ) from error
     return folder

@@ -58,8 +58,8 @@ def evaluate_saved(experiment: Experiment, predictor: Predictor) -> Piece:
     if len(known := parts.test[seen[parts.test]]):
         raise InputError(
             f"the model was trained on {len(known):,} of the {len(parts.test):,} test samples, or on their "
-            f"subjects (the first is {dataset.ids[known[0]]}), so the score would flatter it. "
-            "Use the split that it was fitted with, or new data with ids of its own"
+            f"subjects (the first is {dataset.ids[known[0]]}), so the score would flatter it: "
+            "use the split that it was fitted with, or new data with ids of its own"
         )
     return _tested(experiment, inputs, run, parts, predictor) | {"validation": []}
 
@@ -79,8 +79,8 @@ def validation_scores(experiment: Experiment, run: Run, trials: list[Trial]) -> 
 def with_test(parts: Parts) -> Parts:
     if not len(parts.test):
         raise InputError(
-            "no labelled sample is left to test on: lower split.train_size, or add samples. "
-            "A class needs two distinct samples, of different subjects, to be tested"
+            "no labelled sample is left to test on: lower split.train_size, or add samples "
+            "(a class needs two distinct samples, of different subjects, to be tested)"
         )
     return parts
 

@@ -27,7 +27,7 @@ def check_memory(needed: int, rows: int, features: int, limit: int | None = None
         raise ScatError(
             f"learning from {rows:,} rows of {features:,} features needs "
             f"about {_size(needed)} of memory, and "
-            f"there is {_size(limit)}. Lower split.train_size or the feature count (for images: a larger "
+            f"there is {_size(limit)}: lower split.train_size or the feature count (for images: a larger "
             "transform.J, global pooling or preprocess.size), or raise cluster.memory"
         )
 
@@ -36,7 +36,7 @@ def check_disk(folder: Path, needed: int) -> None:
     existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if needed > (free := shutil.disk_usage(existing).free):
         raise ScatError(
-            f"the coefficients need {_size(needed)} in {folder}, and {_size(free)} is free. Make space "
+            f"the coefficients need {_size(needed)} in {folder}, and {_size(free)} is free: make space "
             "(`scat cache clear`), or point SCAT_CACHE at a larger disk"
         )
 

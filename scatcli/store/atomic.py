@@ -45,7 +45,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error)
         raise ScatError(
-            f"cannot write {path}: {reason}. Free some space or choose another place "
+            f"cannot write {path}: {reason}; free some space or choose another place "
             "(SCAT_CACHE, SCAT_RESULTS or -o), then run again; finished work is kept"
         ) from error
     finally:

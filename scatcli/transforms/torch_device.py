@@ -9,7 +9,7 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.errors import InputError, import_extra
 
-torch: Any = import_extra("torch", "torch", "A device other than cpu, or a torch module,")
+torch: Any = import_extra("torch", "torch", "a device other than cpu, or TorchScattering,")
 
 
 def to_device(array: Array, device: str) -> Any:

@@ -76,7 +76,7 @@ def test_mirrors_are_tried_in_turn_and_only_once(server, register, tmp_path, cap
 
 def test_nothing_is_kept_when_every_mirror_fails(server, register, tmp_path):
     register(toy_files(server.mirrors("missing", "truncated", "altered")))
-    with pytest.raises(ScatError, match=r"(?s)HTTP 404.*broke off.*checksum.*scat fetch toy --from"):
+    with pytest.raises(ScatError, match=r"HTTP 404.*broke off.*checksum.*scat fetch toy --from"):
         fetch("toy", tmp_path)
     assert list(tmp_path.iterdir()) == []
 
@@ -90,7 +90,7 @@ def test_a_damaged_file_is_fetched_again(server, register, tmp_path):
 def test_offline_fails_with_directions_and_no_request(server, register, tmp_path, monkeypatch):
     monkeypatch.setenv("SCAT_OFFLINE", "1")
     register(toy_files(server.mirrors("good")))
-    with pytest.raises(ScatError, match=r"(?s)SCAT_OFFLINE.*/good/toy\.gz.*--from"):
+    with pytest.raises(ScatError, match=r"SCAT_OFFLINE.*/good/toy\.gz.*--from"):
         fetch("toy", tmp_path)
     assert server.requests == []
 
@@ -136,7 +136,7 @@ def test_curet_is_taken_by_structure_when_its_checksum_differs(register, tmp_pat
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):
     with tarfile.open(tmp_path / "a.tar", "w") as archive:
         archive.addfile(tarfile.TarInfo("../outside"), io.BytesIO())
-    with pytest.raises(InputError, match="Cannot unpack"):
+    with pytest.raises(InputError, match="cannot unpack"):
         unpack(tmp_path / "a.tar", tmp_path / "inside")
     assert not (tmp_path / "outside").exists()
 

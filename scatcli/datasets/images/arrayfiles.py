@@ -58,8 +58,8 @@ def _map_npy(name: str, stream: IO[bytes], packed: bool) -> Stack:
     shape, fortran, dtype = read_header(stream)
     if dtype.hasobject:
         raise InputError(
-            f"{name} holds pickled Python objects, which are unsafe to load. "
-            "Save images as one numeric array, and text with .astype(str)."
+            f"{name} holds pickled Python objects, which are unsafe to load: "
+            "save images as one numeric array, and text with .astype(str)"
         )
     return MappedArray(name, stream, shape, dtype, packed=packed, order="F" if fortran else "C")
 

@@ -65,7 +65,7 @@ class _ArrayFile:
                 values = values.argmax(axis=1)  # one-hot
             if values.shape != (count,):
                 raise InputError(
-                    f"{name} in {self.path} has shape {stack.shape}. It needs {count} values, one an image."
+                    f"{name} in {self.path} has shape {stack.shape}: it needs {count} values, one an image"
                 )
             distinct, codes = np.unique(values, return_inverse=True)
             return np.array([_as_cell(value) for value in distinct.tolist()])[codes]
@@ -74,7 +74,7 @@ class _ArrayFile:
         return next((self._names[role, part] for role in roles if (role, part) in self._names), None)
 
     def _lacks(self, wanted: str) -> InputError:
-        return InputError(f"{self.path} needs {wanted}. It holds: {', '.join(self.arrays) or 'nothing'}.")
+        return InputError(f"{self.path} needs {wanted}; it holds {', '.join(self.arrays) or 'nothing'}")
 
 
 def read_array_images(path: Path) -> StackedImages:
@@ -130,10 +130,10 @@ def _targets(cells: Array, spec: DatasetSpec, notes: list[str]) -> Array:
         numbers = np.where(cells == "", "nan", cells).astype(np.float64)
     except ValueError as error:
         raise InputError(
-            f"The {name} array is not numbers ({error}). Set dataset.task=classification."
+            f"the {name} array is not numbers ({error}): set dataset.task=classification"
         ) from error
     if np.isinf(numbers).any():
-        raise InputError(f"The {name} array has an infinite value. Use NaN for a missing one.")
+        raise InputError(f"the {name} array has an infinite value: use NaN for a missing one")
     if not spec.task:
         notes.append(
             f"The {name} array is read as amounts. If it holds classes, set dataset.task=classification."

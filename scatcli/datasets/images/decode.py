@@ -64,7 +64,7 @@ def _decode_with_pillow(path: Path, data: bytes) -> Array:
         image = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
     except UnidentifiedImageError:
         raise InputError(
-            f"{path} is damaged, or is not a {', '.join(_PILLOW_FORMATS)} image. Convert or remove it."
+            f"{path} is damaged, or is not a {', '.join(_PILLOW_FORMATS)} image: convert or remove it"
         ) from None
     check_size(path, image.height, image.width)
     # Cameras append previews and depth maps to a JPEG (MPO); viewers show the first picture.
@@ -113,7 +113,7 @@ def _decode_deep_tiff(path: Path, data: bytes, tags: Any) -> Array:
     extra, samples = tags.get(_EXTRA_SAMPLES), tags.get(_SAMPLES, 1)
     has_alpha = extra in (_PREMULTIPLIED, _STRAIGHT_ALPHA)
     if samples - has_alpha != _COLOURS_BY_PHOTOMETRIC.get(tags.get(_PHOTOMETRIC, 1)):
-        raise InputError(f"{path} has {samples} channels that are not grey or RGB. Save it as one of those.")
+        raise InputError(f"{path} has {samples} channels that are not grey or RGB: save it as one of those")
     pixels = to_supported_type(imagecodecs.tiff_decode(data))
     if pixels.ndim == 3 and tags.get(_PLANAR) == _SEPARATE_PLANES:
         pixels = np.moveaxis(pixels, 0, -1)
@@ -127,7 +127,7 @@ def _decode_deep_tiff(path: Path, data: bytes, tags: Any) -> Array:
 
 def _several_pages(path: Path) -> InputError:
     return InputError(
-        f"{path} holds several pages or frames. Save each as its own file, or the stack as .npy or HDF5."
+        f"{path} holds several pages or frames: save each as its own file, or the stack as .npy or HDF5"
     )
 
 

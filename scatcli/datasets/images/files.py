@@ -109,8 +109,8 @@ def _require_converted_copies(folder: Path, foreign: list[str], readable: list[s
     lost = sorted(name for name in foreign if name.removesuffix(".gz").rpartition(".")[0] not in stems)
     if lost:
         raise InputError(
-            f"{folder} has {len(lost)} image(s) in a format that cannot be read, such as {lost[0]}. "
-            "Convert them to PNG, JPEG or TIFF under the same names, or move them away."
+            f"{folder} has {len(lost)} image(s) in a format that cannot be read, such as {lost[0]}: "
+            "convert them to PNG, JPEG or TIFF under the same names, or move them away"
         )
 
 
@@ -131,4 +131,4 @@ def _loops(folder: Path) -> bool:
 
 
 def _refuse_unlistable(error: OSError) -> NoReturn:
-    raise InputError(f"Cannot list {error.filename}: {error.strerror}. Check its permissions.") from error
+    raise InputError(f"cannot list {error.filename} ({error.strerror}): check its permissions") from error

@@ -16,7 +16,7 @@ def read_folder(folder: Path) -> Dataset:
     """Class folders, with or without train/ and test/ above them. Images in neither are unlabelled."""
     names, notes = scan_folder(folder)
     if not names:
-        raise InputError(f"{folder} holds no images. Put them in one subfolder for each class.")
+        raise InputError(f"{folder} holds no images: put them in one subfolder for each class")
     ids = [as_text(name) for name in names]
     # macOS stores accents decomposed, which would make two classes of one name.
     trails = _below_wrappers([unicodedata.normalize("NFC", name).split("/")[:-1] for name in ids])

@@ -47,13 +47,13 @@ def read_idx_folder(folder: Path) -> Dataset:
     """MNIST's four files, gzipped or not. The t10k pair is the test part."""
     paths = [_find(folder, name) or folder / name for name in _FOLDER_NAMES]
     if missing := [path.name for path in paths if not path.exists()]:
-        raise InputError(f"{folder} lacks {', '.join(missing)}. An IDX data set needs all four files.")
+        raise InputError(f"{folder} lacks {', '.join(missing)}: an IDX data set needs all four files")
     train, train_labels, test, test_labels = parallel_map(open_idx, paths)
     images = StackedImages({str(paths[0]): train, str(paths[2]): test})
     for stack, labels, path in ((train, train_labels, paths[1]), (test, test_labels, paths[3])):
         if labels.shape != stack.shape[:1]:
             raise InputError(
-                f"{path} has shape {labels.shape}, but there are {stack.shape[0]} images to label."
+                f"{path} has shape {labels.shape}, but there are {stack.shape[0]} images: replace it"
             )
     classes, codes = np.unique(np.concatenate([train_labels[:], test_labels[:]]), return_inverse=True)
     return Dataset(

@@ -92,15 +92,13 @@ def _path_column(sheet: pd.DataFrame, chosen: list[str]) -> str:
     name = sheet.attrs["name"]
     columns = _path_columns(sheet)
     if any(map(names_an_image, sheet.columns)):
-        raise InputError(
-            f"{name} has no header. Add a first line that names the columns, such as path,label."
-        )
+        raise InputError(f"{name} has no header: add a first line that names the columns, such as path,label")
     if not columns:
-        raise InputError(f"{name} has no column of image files. Add one, with names such as cats/1.png.")
+        raise InputError(f"{name} has no column of image files: add one, with names such as cats/1.png")
     column = columns[0] if len(columns) == 1 else _take(columns, (*chosen, *_PATH_NAMES))
     if column is None:
         raise InputError(
-            f"{name} has several columns of images ({abridge(columns)}). Name one 'path', or set dataset.id."
+            f"{name} has several columns of images ({abridge(columns)}): name one 'path', or set dataset.id"
         )
     return column
 
@@ -113,8 +111,8 @@ def _locate(sheet: pd.DataFrame, column: str, list_path: Path) -> tuple[list[str
     if missing:
         line, name = sheet.index[missing[0]], names[missing[0]]
         raise InputError(
-            f"{list_path.name}, line {line}: no image file '{name}' ({len(missing)} missing in all). "
-            f"Paths are relative to {list_path.absolute().parent}; mend or remove those rows."
+            f"{list_path.name}, line {line}: no image file '{name}' ({len(missing)} missing in all); "
+            f"paths are relative to {list_path.absolute().parent}, so mend or remove those rows"
         )
     return names, paths
 
@@ -134,6 +132,6 @@ def _parts(sheet: pd.DataFrame, column: str) -> Array:
         line = sheet.index[np.argmax(parts == "")]
         raise InputError(
             f"{sheet.attrs['name']}, line {line}: '{column}' must be train, val or test, not "
-            f"'{sheet[column][line]}'. Mend it, or rename the column."
+            f"'{sheet[column][line]}'; mend it, or rename the column"
         )
     return parts

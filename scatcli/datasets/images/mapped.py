@@ -45,7 +45,7 @@ class MappedArray:
         if claimed != held:
             raise InputError(
                 f"{name} is truncated or damaged: its header claims {shape}, or {claimed:,} bytes, "
-                f"but it holds {held:,}. Replace it."
+                f"but it holds {held:,}; replace it"
             )
 
     def __getitem__(self, rows: slice) -> Array:
@@ -62,5 +62,5 @@ def _unpack(name: str, stream: IO[bytes], file: IO[bytes]) -> None:
         if error.errno is None:  # the decompressor's complaint, not the disk's
             raise
         raise ScatError(
-            f"Cannot unpack {name}: {error.strerror}. Set TMPDIR to a folder with room."
+            f"cannot unpack {name} ({error.strerror}): set TMPDIR to a folder with room"
         ) from error

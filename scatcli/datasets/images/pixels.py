@@ -21,20 +21,20 @@ def reading(name: object) -> Iterator[None]:
         raise
     except Exception as error:  # on damaged input, decoders raise nearly every type there is
         cause = str(error).rstrip(".") or type(error).__name__
-        raise InputError(f"Cannot read {name}: {cause}. If it is damaged, replace or remove it.") from error
+        raise InputError(f"cannot read {name} ({cause}): if it is damaged, replace or remove it") from error
 
 
 def check_size(name: object, height: int, width: int) -> None:
     if not 0 < height * width <= MAX_PIXELS:
         raise InputError(
-            f"{name} claims {width}x{height} pixels, but an image must have from 1 to {MAX_PIXELS:,}. "
-            "Reduce it, or cut it into tiles."
+            f"{name} claims {width}x{height} pixels, but an image must have from 1 to {MAX_PIXELS:,}: "
+            "reduce it, or cut it into tiles"
         )
 
 
 def check_finite(name: object, pixels: Array) -> None:
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError(f"{name} has a pixel that is NaN or infinite. Fill it in, or remove the image.")
+        raise InputError(f"{name} has a pixel that is NaN or infinite: fill it in, or remove the image")
 
 
 def to_supported_type(pixels: Array) -> Array:

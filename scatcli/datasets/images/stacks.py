@@ -32,8 +32,8 @@ class Stack(Protocol):
 def check_count(name: object, count: int) -> None:
     if count > MAX_IMAGES:
         raise InputError(
-            f"{name} claims {count:,} images, above the limit of {MAX_IMAGES:,}. "
-            "Replace the file if it is damaged, or else split it."
+            f"{name} claims {count:,} images, above the limit of {MAX_IMAGES:,}: "
+            "replace the file if it is damaged, or else split it"
         )
 
 
@@ -46,7 +46,7 @@ class StackedImages(Images):
         layouts = {(stack.shape[1:], stack.dtype) for stack in stacks.values()}
         if len(layouts) > 1:
             found = "; ".join(f"{name} is {stack.dtype} {stack.shape}" for name, stack in stacks.items())
-            raise InputError(f"The parts differ in image size or type: {found}. Save them alike.")
+            raise InputError(f"the parts differ in image size or type ({found}): save them alike")
         self._stacks = stacks
         shape, dtype = layouts.pop()
         self._channels_first = _has_channels_first(shape)
@@ -93,7 +93,7 @@ class StackedImages(Images):
         images = images.astype(np.uint8) if self._as_bytes else to_supported_type(images)
         if images.dtype.kind == "f" and not np.isfinite(images).all():
             for row, image in zip(rows, images, strict=True):
-                check_finite(f"Image {row} of {name}", image)
+                check_finite(f"image {row} of {name}", image)
         if images.ndim == 3:
             return images
         if self._channels_first:
@@ -116,7 +116,7 @@ def _has_channels_first(image_shape: tuple[int, ...]) -> bool:
 
 def _check_stack(name: str, stack: Stack) -> None:
     if stack.dtype.kind not in "buif":
-        raise InputError(f"{name} holds {stack.dtype} values. Pixels must be real numbers.")
+        raise InputError(f"{name} holds {stack.dtype} values: pixels must be real numbers")
     shape = stack.shape[1:]
     sides, channels = (shape[1:], shape[:1]) if _has_channels_first(shape) else (shape[:2], shape[2:])
     one_colour_image = len(shape) == 2 and shape[1] == 3 and shape[0] > 8
@@ -124,7 +124,7 @@ def _check_stack(name: str, stack: Stack) -> None:
     if not known or one_colour_image or stack.shape[0] == 0:
         raise InputError(
             f"{name} has shape {stack.shape}, but images must be (n, H, W), (n, H, W, C) or (n, C, H, W), "
-            "with 1, 3 or 4 channels. Reshape flattened images, and save a single one as image[None]."
+            "with 1, 3 or 4 channels: reshape flattened images, and save a single one as image[None]"
         )
     check_count(name, stack.shape[0])
     check_size(name, *sides)

@@ -60,7 +60,7 @@ def test_whole_number_ages_are_numbers(saved):
 
 
 def test_unknown_names_are_listed(saved):
-    with pytest.raises(InputError, match="It holds: first, second"):
+    with pytest.raises(InputError, match="it holds first, second"):
         load(saved(first=IMAGES, second=IMAGES))
 
 
@@ -100,11 +100,11 @@ def test_one_scale_serves_a_whole_integer_array(npy):
     ("array", "message"),
     [
         (np.array([{}, {}]), "pickled"),
-        (noise(6, 784), "Reshape"),
+        (noise(6, 784), "reshape flattened"),
         (noise(32, 32, 3), r"image\[None\]"),
         (noise(0, 7, 5), "has shape"),
         (IMAGES * 1j, "real numbers"),
-        (np.where(np.arange(6)[:, None, None] == 4, np.nan, IMAGES), r"Image 4 of .*a\.npy has a pixel"),
+        (np.where(np.arange(6)[:, None, None] == 4, np.nan, IMAGES), r"image 4 of .*a\.npy has a pixel"),
     ],
 )
 def test_faulty_arrays_are_refused(npy, array, message):

@@ -52,7 +52,7 @@ def test_layouts(tmp_path, folders, classes, test):
 def test_an_unreadable_format_is_refused_until_it_is_converted(tmp_path):
     write_images(tmp_path, "a/1.png")
     (tmp_path / "a/2.HEIC").write_bytes(b"ftypheic")
-    with pytest.raises(InputError, match=r"a/2\.HEIC\. Convert"):
+    with pytest.raises(InputError, match=r"a/2\.HEIC: convert"):
         load(tmp_path)
     write_images(tmp_path, "a/2.jpg")
     assert load(tmp_path).ids.tolist() == ["a/1.png", "a/2.jpg"]
