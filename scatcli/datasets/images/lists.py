@@ -11,8 +11,9 @@ from scatcli.datasets.images.files import FileImages, names_an_image
 from scatcli.datasets.images.parts import official_test, part_named
 from scatcli.datasets.images.pixels import reading
 from scatcli.datasets.tables.features import as_list
+from scatcli.datasets.tables.names import abridge, find_column, match_column
 from scatcli.datasets.tables.regions import is_region
-from scatcli.datasets.tables.sheet import abridge, find_column, match_column, read_sheet
+from scatcli.datasets.tables.sheet import read_sheet
 from scatcli.datasets.tables.targets import as_labels, infer_task, read_amounts, read_text
 from scatcli.errors import InputError
 

@@ -7,8 +7,9 @@ import pandas as pd
 from scatcli.datasets.dataset import DatasetSpec
 from scatcli.datasets.tables.cells import holds_numbers
 from scatcli.datasets.tables.ids import is_id_name
+from scatcli.datasets.tables.names import match_column, no_such_column
 from scatcli.datasets.tables.regions import is_region, is_summary, is_thickness, unified_spelling
-from scatcli.datasets.tables.sheet import UNNAMED, match_column, no_such_column
+from scatcli.datasets.tables.sheet import UNNAMED
 from scatcli.errors import InputError
 
 _SAMPLE_CELLS = 200

@@ -5,8 +5,9 @@ import re
 import pandas as pd
 
 from scatcli.datasets.tables.cells import holds_numbers
+from scatcli.datasets.tables.names import match_column
 from scatcli.datasets.tables.regions import is_freesurfer_id
-from scatcli.datasets.tables.sheet import UNNAMED, match_column
+from scatcli.datasets.tables.sheet import UNNAMED
 
 _PERSON = r"participant|subject|subj|sub|patient"
 _PERSON_ID = re.compile(rf"({_PERSON})([\W_]?id)?|rid|ptid|patno|eid", re.IGNORECASE)

@@ -9,7 +9,7 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.datasets.tables.cells import read_numbers
 from scatcli.datasets.tables.ids import counts_rows, id_columns, subjects_of, without_longitudinal_suffix
-from scatcli.datasets.tables.sheet import abridge, match_column
+from scatcli.datasets.tables.names import abridge, match_column
 from scatcli.errors import InputError
 
 ColumnReader = Callable[[pd.DataFrame, str], Array]  # one value a row, NaN or None where missing

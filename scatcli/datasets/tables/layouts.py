@@ -7,8 +7,8 @@ import pandas as pd
 
 from scatcli.datasets.dataset import DatasetSpec
 from scatcli.datasets.tables.cells import MISSING_TEXT, read_numbers, to_number
+from scatcli.datasets.tables.names import find_column, match_column
 from scatcli.datasets.tables.regions import is_bare_region, is_thickness, unified_spelling
-from scatcli.datasets.tables.sheet import find_column, match_column
 from scatcli.errors import InputError
 
 AGE = "age"

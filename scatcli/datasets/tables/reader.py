@@ -13,8 +13,9 @@ from scatcli.datasets.tables.features import as_list, choose_features, match_fea
 from scatcli.datasets.tables.ids import subjects_of
 from scatcli.datasets.tables.join import Join, id_text
 from scatcli.datasets.tables.layouts import AGE, apply_layouts
+from scatcli.datasets.tables.names import abridge, match_column, no_such_column
 from scatcli.datasets.tables.regions import is_freesurfer_id, is_region
-from scatcli.datasets.tables.sheet import TABLE_SUFFIXES, abridge, match_column, no_such_column, read_sheet
+from scatcli.datasets.tables.sheet import TABLE_SUFFIXES, read_sheet
 from scatcli.datasets.tables.targets import as_labels, has_value, infer_task, is_age, read_amounts, read_text
 from scatcli.errors import InputError
 

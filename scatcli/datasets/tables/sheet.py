@@ -6,7 +6,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from scatcli.datasets.tables.names import abridge
 from scatcli.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -47,37 +47,6 @@ def read_sheet(path: Path) -> pd.DataFrame:
     frame = _frame(rows, path.name, notes)
     frame.attrs = {"name": path.name, "delimiter": delimiter, "notes": notes}
     return frame
-
-
-def match_column(columns: Iterable[str], name: str) -> str | None:
-    """The column spelt `name`, else the one that differs from it only in letter case."""
-    alike = [column for column in columns if column.casefold() == name.strip().casefold()]
-    return name if name in alike else next(iter(alike), None)
-
-
-def find_column(frame: pd.DataFrame, name: str) -> str:
-    """The column of a sheet that `name` means, or an error that suggests one."""
-    column = match_column(frame.columns, name)
-    if column is None:
-        raise no_such_column(name, [frame])
-    return column
-
-
-def no_such_column(name: str, frames: list[pd.DataFrame]) -> InputError:
-    known = {column.casefold(): column for frame in frames for column in frame.columns}
-    wanted = name.casefold()
-    close = get_close_matches(wanted, known, n=1, cutoff=0.75) or [
-        column for column in known if wanted in re.split(r"[\W_]+", column)
-    ]
-    hint = f"did you mean '{known[close[0]]}'?" if close else f"the columns are {abridge(known.values())}"
-    files = ", ".join(frame.attrs.get("name", "the table") for frame in frames)
-    return InputError(f"no column '{name}' in {files}; {hint}")
-
-
-def abridge(items: Iterable[object], limit: int = 6) -> str:
-    """A list for a message: its first items and its last."""
-    names = [str(item) for item in items]
-    return ", ".join(names if len(names) <= limit else [*names[: limit - 2], "...", names[-1]])
 
 
 def _text_rows(path: Path, notes: list[str]) -> tuple[Rows, str]:

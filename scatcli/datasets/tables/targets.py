@@ -8,7 +8,7 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.datasets.dataset import Scalar, Task
 from scatcli.datasets.tables.cells import MISSING_TEXT, holds_numbers, read_numbers, to_number
-from scatcli.datasets.tables.sheet import abridge
+from scatcli.datasets.tables.names import abridge
 from scatcli.errors import InputError
 
 _MOST_CLASS_CODES = 20
