@@ -1,15 +1,13 @@
 """The cascade z_(p,j) = |H_j z_p| over a tree of paths, in blocks of rows that stay in the cache."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import groupby
 from typing import TypeAlias, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from scatcli.arrays import Array
-from scatcli.threads import parallel_map, thread_count
+from scatcli.threads import parallel_algebra, thread_count
 
 Path: TypeAlias = tuple[int, ...]
 Result = TypeVar("Result")
@@ -69,8 +67,7 @@ class Cascade:
         blocks = [slice(start, start + step) for start in range(0, rows, step)]
         if thread_count() == 1 or len(blocks) == 1 or x.size * regions * sum(self.sizes) < _MIN_PARALLEL_WORK:
             return [function(block) for block in blocks]
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            return parallel_map(function, blocks)
+        return parallel_algebra(function, blocks)
 
     def norms(self, x: Array) -> Array:
         """Each path's Frobenius norm over the rows of x."""
@@ -79,8 +76,3 @@ class Cascade:
             return np.concatenate([np.einsum("rpn,rpn->p", z, z) for z in self.signals(x[block])])
 
         return np.sqrt(np.sum(self.map_blocks(energies, x), axis=0))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
