@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
@@ -118,6 +119,8 @@ class WaveletScattering(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Names such as `j0l3_j2l1[1,2]`, in the order of `transform`'s columns."""
+        if not hasattr(self, "image_shape_"):
+            raise NotFittedError("the features' names depend on the images' size: call fit first")
         height, width, *channels = self.image_shape_
         prefixes = [f"c{channel}_" for channel in range(channels[0])] if channels else [""]
         paths = ["_".join(f"j{j}l{angle}" for j, angle in path) or "mean" for path in self.settings.paths]
@@ -151,6 +154,8 @@ class WaveletScattering(TransformerMixin, BaseEstimator):
 
 def _stacks(images: Any) -> list[tuple[Array, Array]]:
     """The images as arrays of equal shape, each with the places of its members."""
+    if getattr(images, "dtype", None) == np.dtype(object) and images.ndim == 1:  # a data frame's column
+        images = list(images)
     if isinstance(images, list | tuple) and images:
         places: dict[tuple[int, ...], list[int]] = {}
         for number, image in enumerate(images):

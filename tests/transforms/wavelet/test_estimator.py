@@ -1,8 +1,10 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -110,3 +112,12 @@ def test_grid_search_and_pickling():
     assert search.best_score_ > 0.9
     restored = pickle.loads(pickle.dumps(search.best_estimator_))
     np.testing.assert_array_equal(restored.predict(digits.images[400:]), search.predict(digits.images[400:]))
+
+
+def test_a_data_frame_column_of_images_reads_as_a_list_does():
+    images = [np.random.default_rng(side).random((side, 12)) for side in (9, 14, 9)]
+    scattering = WaveletScattering(J=2, pooling="global")
+    with pytest.raises(NotFittedError):
+        scattering.get_feature_names_out()
+    column = pd.Series(images, index=[7, 3, 5])
+    np.testing.assert_array_equal(scattering.fit_transform(column), scattering.transform(images))
