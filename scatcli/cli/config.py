@@ -4,7 +4,7 @@ from scatcli.cli import options
 
 
 @click.command("config")
-@click.argument("config", required=False)
+@click.argument("config", required=False, shell_complete=options.complete_config)
 @options.overrides
 @options.common
 def command(config: str | None, overrides: tuple[str, ...], as_json: bool) -> None:

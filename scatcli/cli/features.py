@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from scatcli.cli import options
+from scatcli.cli import options, outputs
 
 
 @click.command("features")
@@ -24,7 +24,7 @@ def command(
 
     if output and shard:
         raise click.UsageError("-o covers every sample: run it without --shard, once the shards are done")
-    options.refuse_to_replace(output, export.FORMAT)
+    outputs.check_hdf5_output(output, export.FORMAT)
     experiment = options.open_experiment(config, overrides, device, default_search=False)
     recipe = export.only_setting(experiment) if output else None
     part = shard or (0, 1)

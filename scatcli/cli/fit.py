@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from scatcli.cli import options
+from scatcli.cli import options, outputs
 
 
 @click.command("fit")
@@ -19,7 +19,7 @@ def command(
     from scatcli.experiment.training import fit_for_saving
     from scatcli.report.tables import describe
 
-    options.refuse_to_replace(output, FORMAT)
+    outputs.check_hdf5_output(output, FORMAT)
     experiment = options.open_experiment(config, overrides, device)
     predictor = fit_for_saving(experiment, use_all)
     path = output or experiment.folder / ("model-all.h5" if use_all else "model.h5")

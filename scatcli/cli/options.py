@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from scatcli.errors import InputError
 from scatcli.threads import limit_threads
 
 if TYPE_CHECKING:
@@ -44,15 +43,15 @@ def _parse_shard(
     return int(match[1]), int(match[2])
 
 
-def _complete_config(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+def complete_config(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
     from click.shell_completion import CompletionItem
 
-    names = (
-        [path.stem for path in (Path(__file__).parents[1] / "configs").glob(f"{start}*.yaml")]
-        if start.replace("-", "").isalnum()
-        else []
-    )
-    return [CompletionItem(name) for name in sorted(names)] or [CompletionItem(start, type="file")]
+    # A shell takes words or file names, never both, so the user's own files come first.
+    if not any(path.name.startswith(start) for path in Path().iterdir()):
+        names = sorted(path.stem for path in (Path(__file__).parents[1] / "configs").glob("*.yaml"))
+        if matches := [CompletionItem(name) for name in names if name.startswith(start)]:
+            return matches
+    return [CompletionItem(start, type="file")]
 
 
 def _all(*decorators: Decorator) -> Decorator:
@@ -77,7 +76,7 @@ common = _all(
 overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Set a dotted config key to a YAML value."
 )
-config = _all(click.argument("config", shell_complete=_complete_config), overrides)
+config = _all(click.argument("config", shell_complete=complete_config), overrides)
 device = click.option("--device", default="cpu", help="cpu, or a torch device such as cuda.")
 shard = click.option(
     "--shard", metavar="I/N", callback=_parse_shard, help="Do only part I of N, from 0; a plain call gathers."
@@ -95,19 +94,6 @@ def open_experiment(
     from scatcli.experiment.plan import Experiment
 
     return Experiment(load_source(config, overrides), device, default_search)
-
-
-def refuse_to_replace(path: Path | None, kind: str) -> None:
-    """An output may replace an earlier one of its kind, but never a user's other file."""
-    import h5py
-
-    if path is None or not path.exists() or not path.stat().st_size:
-        return
-    if h5py.is_hdf5(path):
-        with h5py.File(path, "r", locking=False) as file:
-            if file.attrs.get("format") == kind:
-                return
-    raise InputError(f"{path} exists and is not a {kind} file: choose another name, or remove it")
 
 
 def show(as_json: bool, data: Any, text: str) -> None:

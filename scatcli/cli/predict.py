@@ -3,8 +3,7 @@ from pathlib import Path
 
 import click
 
-from scatcli.cli import options
-from scatcli.errors import InputError
+from scatcli.cli import options, outputs
 
 
 @click.command("predict")
@@ -20,12 +19,7 @@ def command(model: Path, inputs: tuple[Path, ...], output: Path | None, device: 
     from scatcli.store.atomic import write_bytes
     from scatcli.store.csv_text import csv_text
 
-    if (
-        output
-        and output.exists()
-        and any(path.exists() and output.samefile(path) for path in (model, *inputs))
-    ):
-        raise InputError(f"-o would overwrite the input {output}: choose another name")
+    outputs.check_predictions_output(output)
     columns = predict(Predictor.load(model, device), list(inputs), device)
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     if as_json:

@@ -5,7 +5,7 @@ from scatcli.cli import options
 
 @click.command("study")
 @click.argument("name", required=False)
-@click.argument("config", required=False)
+@click.argument("config", required=False, shell_complete=options.complete_config)
 @options.overrides
 @options.common
 def command(name: str | None, config: str | None, overrides: tuple[str, ...], as_json: bool) -> None:

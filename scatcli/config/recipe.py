@@ -48,8 +48,8 @@ class Augment(Section):
 
     copies: Whole = key(0, "Randomly warped copies of each image.", le=100)
     distortion: Number = key(0.09, "Standard deviation of each entry of the warp's matrix.", le=0.5)
-    rotation: Number = key(0.1, "Standard deviation of the angle, in radians.")
-    shift: Number = key(0.56, "Standard deviation of the shift, in pixels.")
+    rotation: Number = key(0.1, "Standard deviation of the angle, in radians.", le=3.2)
+    shift: Number = key(0.56, "Standard deviation of the shift, in pixels.", le=4096)
     thickness: Number = key(0.0, "Standard deviation of the change in stroke thickness, in pixels.", le=1)
     scales: list[Annotated[Positive, Field(le=4)]] = key(
         [], "A resized copy at each factor; needs global pooling."
@@ -172,7 +172,7 @@ class Vnn(Regressor):
     width: Count = key(13, "Channels in each layer.", le=1024)
     layers: Count = key(2, "The number of layers.", le=16)
     taps: Count = key(2, "Powers of the covariance in each filter.", le=16)
-    epochs: Count = key(300, "The most epochs before early stopping.")
+    epochs: Count = key(300, "The most epochs before early stopping.", le=100_000)
     weight_decay: Penalty = key(1e-3, "Adam's weight decay.")
 
 

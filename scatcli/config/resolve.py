@@ -13,6 +13,16 @@ from scatcli.errors import InputError
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+_PLAIN_WORDS = {
+    r"^\w+ should (be )?": "",
+    "less than or equal to": "at most",
+    "greater than or equal to": "at least",
+    "a valid integer": "a whole number",
+    "a valid tuple": "a pair",
+    "a valid string": "text",
+    "a valid ": "a ",
+}
+
 
 def dataset_spec(tree: Tree) -> DatasetSpec:
     return _validated(DatasetSpec, tree["dataset"], "dataset")
@@ -100,7 +110,11 @@ def _validated(schema: type[Schema], values: Any, *section: str) -> Schema:
             problem = "needs the key" if errors[0]["type"] == "missing" else "has no key"
             raise InputError(f"{dotted} {problem} {place[-1]}") from failure
         value = errors[0]["input"]
-        reasons = dict.fromkeys(
-            re.sub(r"^\w+ should (be )?", "", error["msg"]) for error in errors if error["input"] is value
-        )
+        reasons = dict.fromkeys(_plain(error["msg"]) for error in errors if error["input"] is value)
         raise InputError(f"{dotted} cannot be {value!r:.80}: expected {', or '.join(reasons)}") from failure
+
+
+def _plain(message: str) -> str:
+    for pattern, words in _PLAIN_WORDS.items():
+        message = re.sub(pattern, words, message)
+    return message

@@ -1,6 +1,7 @@
 """Scores a predictor on a test part, for each run of the protocol or for a saved model."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.datasets.dataset import Table
 from scatcli.errors import InputError
-from scatcli.experiment.inputs import ImageInputs, Inputs, TableInputs, blocks, subject_keys
+from scatcli.experiment.inputs import ImageInputs, Inputs, blocks, open_inputs
 from scatcli.experiment.metrics import MAIN_METRIC, score
 from scatcli.experiment.pieces import kept
 from scatcli.experiment.plan import Experiment, Run
@@ -46,9 +47,7 @@ def evaluate_saved(experiment: Experiment, predictor: Predictor) -> Piece:
     """Score a saved model on the first repeat's test part, none of which it may have seen."""
     dataset, run = experiment.dataset, experiment.scoring_run()
     inputs = _inputs_for(experiment, predictor)
-    seen = np.isin(inputs.keys, predictor.sample_keys)
-    if len(subjects := subject_keys(dataset, np.arange(len(dataset)))):
-        seen |= np.isin(subjects, predictor.subject_keys)
+    seen = predictor.has_seen(dataset, inputs.keys)
     has_split = experiment.source.tree.get("split") or dataset.official_test is not None
     if has_split or seen.any():
         parts = with_test(experiment.splitter.parts(run.row.config.split, run.repeat))
@@ -105,9 +104,7 @@ def _inputs_for(experiment: Experiment, predictor: Predictor) -> Inputs:
     if absent := [name for name in predictor.columns if name not in dataset.samples.columns]:
         raise InputError(f"the model needs the column {absent[0]!r}, which this data set lacks")
     values = dataset.samples.values[:, [dataset.samples.columns.index(name) for name in predictor.columns]]
-    return TableInputs(
-        Table(values, predictor.columns), dataset.ids if dataset.subjects is None else dataset.subjects
-    )
+    return open_inputs(replace(dataset, samples=Table(values, predictor.columns)), experiment.device)
 
 
 def _tested(experiment: Experiment, inputs: Inputs, run: Run, parts: Parts, predictor: Predictor) -> Piece:

@@ -7,10 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from scatcli.arrays import Array, content_keys
+from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
 from scatcli.datasets.dataset import Dataset, Images, Table
 from scatcli.errors import InputError
+from scatcli.experiment.identity import row_keys
 from scatcli.experiment.image_step import Batch, ImageStep
 from scatcli.experiment.progress import progress
 from scatcli.experiment.resources import check_disk
@@ -21,7 +22,6 @@ from scatcli.transforms.wavelet.settings import Shape
 
 BLOCK_BYTES = 2**25  # of one shard, or one block of rows in flight
 _SHARD_SECONDS = 5.0  # the most work that a kill loses
-_DISTINCTIVE_VALUES, _DISTINCTIVE_PRECISE_VALUES = 8, 4
 
 
 class Inputs(Protocol):
@@ -39,12 +39,7 @@ class Inputs(Protocol):
 
 class TableInputs:
     def __init__(self, table: Table, subjects: Array) -> None:
-        self.values = table.values
-        samples = np.where(np.isnan(self.values), np.nan, self.values)  # one bit pattern for NaN
-        self.keys = content_keys(samples)
-        if (plain := ~_is_distinctive(samples)).any():
-            pairs = np.stack([self.keys[plain], _text_keys(subjects[plain])], axis=1)
-            self.keys[plain] = content_keys(pairs.view(np.uint8))
+        self.values, self.keys = table.values, row_keys(table.values, subjects)
 
     def width(self, recipe: Recipe) -> int:
         return self.values.shape[1]
@@ -54,25 +49,6 @@ class TableInputs:
 
     def load(self, recipe: Recipe, rows: Array, copies: int = 0) -> Array:
         return self.values[rows, None]
-
-
-def _is_distinctive(rows: Array) -> Array:
-    """False where two subjects may well have the same row, as with a questionnaire's answers."""
-    ordered = np.sort(rows, axis=1)
-    distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
-    precise = (np.abs(rows - rows.round(2)) > 0).sum(axis=1)
-    return (distinct >= _DISTINCTIVE_VALUES) | (precise >= _DISTINCTIVE_PRECISE_VALUES)
-
-
-def _text_keys(texts: Array) -> Array:
-    return content_keys(np.frombuffer(text.casefold().encode(), np.uint8) for text in texts.tolist())
-
-
-def subject_keys(dataset: Dataset, rows: Array) -> Array:
-    """Hashes by which the rows' subjects can be known in another data set; none for mere row numbers."""
-    return _text_keys(
-        np.array([]) if dataset.subjects is None or dataset.numbered else dataset.subjects[rows]
-    )
 
 
 class ImageInputs:
@@ -195,10 +171,10 @@ class _ShardWriter:
         self.keys, self.rows, self.started = [], [], time.monotonic()
 
 
-def open_inputs(dataset: Dataset, device: str) -> Inputs:
+def open_inputs(dataset: Dataset, device: str, cached: bool = True) -> Inputs:
     if isinstance(dataset.samples, Table):
         return TableInputs(dataset.samples, dataset.ids if dataset.subjects is None else dataset.subjects)
-    return ImageInputs(dataset.samples, dataset.ids, device)
+    return ImageInputs(dataset.samples, dataset.ids, device, cached)
 
 
 def blocks(rows: Array, width: int, size: int = 8 * BLOCK_BYTES) -> list[Array]:

@@ -16,7 +16,7 @@ from scatcli.config.source import Source
 from scatcli.datasets.dataset import Table, Task
 from scatcli.datasets.load import holds_table, load_dataset
 from scatcli.datasets.registry import is_present
-from scatcli.errors import InputError
+from scatcli.errors import InputError, import_extra
 from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION
 from scatcli.experiment.inputs import open_inputs
 from scatcli.experiment.rows import Row, Unfolded, set_options
@@ -140,6 +140,8 @@ class Experiment:
         for row in self.rows:
             for candidate in row.candidates:
                 check_task(candidate.config, self.task)
+                if candidate.config.model.kind == "vnn":  # now, not after the rows before it have run
+                    import_extra("torch", "torch", "model.kind: vnn")
 
 
 def _check_classes(labels: Array) -> None:

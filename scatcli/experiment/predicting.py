@@ -1,15 +1,16 @@
 """Applies a saved model to new files. Nothing is cached, so it runs where nothing can be written."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.datasets.dataset import Dataset, DatasetSpec, Images, Table
+from scatcli.datasets.dataset import Dataset, DatasetSpec
 from scatcli.datasets.load import load_images
 from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.inputs import ImageInputs, blocks
+from scatcli.experiment.inputs import ImageInputs, Inputs, blocks, open_inputs
 from scatcli.experiment.predictor import Predictor
 
 log = logging.getLogger(__name__)
@@ -20,12 +21,15 @@ def predict(predictor: Predictor, paths: list[Path], device: str) -> dict[str, A
     dataset = _read(predictor, paths)
     for note in dataset.notes:
         log.info("%s", note)
-    if isinstance(dataset.samples, Table):
-        values = dataset.samples.values
-        parts = blocks(values, predictor.pipelines[0].width(values.shape[1]))
-        scores = np.concatenate([predictor.scores(part for _ in predictor.pipelines) for part in parts])
-    else:
-        scores = _image_scores(predictor, dataset.samples, dataset.ids, device)
+    inputs = open_inputs(dataset, device, cached=False)
+    if len(seen := dataset.ids[predictor.has_seen(dataset, inputs.keys)]):
+        log.info(
+            "The model was trained on %d of these samples, or on subjects with their ids (the first is %s), "
+            "so their predictions flatter it. `scat evaluate` writes held-out ones.",
+            len(seen),
+            seen[0],
+        )
+    scores = np.concatenate([predictor.scores(block) for block in _input_blocks(predictor, inputs)])
     columns = {"id": dataset.ids, "prediction": predictor.decide(scores)}
     columns |= {f"score_{label}": scores[:, number] for number, label in enumerate(predictor.classes)}
     if predictor.gap_bias is not None and dataset.labelled.any():
@@ -65,9 +69,14 @@ def _read(predictor: Predictor, paths: list[Path]) -> Dataset:
     )
 
 
-def _image_scores(predictor: Predictor, images: Images, ids: Array, device: str) -> Array:
-    inputs = ImageInputs(images, ids, device, cached=False)
-    check_images(predictor, inputs)
-    steps = [ImageStep.of(pipeline.recipe, device) for pipeline in predictor.pipelines]
-    batches = inputs.batches(steps, np.arange(len(ids)))
-    return np.concatenate([predictor.scores(step(batch) for step in steps) for _, batch in batches])
+def _input_blocks(predictor: Predictor, inputs: Inputs) -> Iterator[Iterable[Array]]:
+    """For one block of samples after another, what each pipeline takes."""
+    recipes, rows = [pipeline.recipe for pipeline in predictor.pipelines], np.arange(len(inputs.keys))
+    if isinstance(inputs, ImageInputs):
+        check_images(predictor, inputs)
+        steps = [ImageStep.of(recipe, inputs.device) for recipe in recipes]
+        for _, batch in inputs.batches(steps, rows):
+            yield (step(batch) for step in steps)
+    else:
+        for part in blocks(rows, predictor.pipelines[0].width(inputs.width(recipes[0]))):
+            yield (inputs.load(recipe, part)[:, 0] for recipe in recipes)

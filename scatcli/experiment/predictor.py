@@ -10,7 +10,8 @@ import numpy as np
 from scatcli import __version__
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
-from scatcli.datasets.dataset import Task
+from scatcli.datasets.dataset import Dataset, Task
+from scatcli.experiment.identity import subject_keys
 from scatcli.store.documents import load_document, save_document
 
 if TYPE_CHECKING:
@@ -34,6 +35,13 @@ class Predictor:
     @property
     def classes(self) -> list[str]:
         return self.pipelines[0].model.classes_.tolist() if self.task == "classification" else []
+
+    def has_seen(self, dataset: Dataset, keys: Array) -> Array:
+        """A mask of the samples that were learned from, or whose subjects were."""
+        seen = np.isin(keys, self.sample_keys)
+        if len(subjects := subject_keys(dataset, np.arange(len(dataset)))):
+            seen |= np.isin(subjects, self.subject_keys)
+        return seen
 
     def scores(self, inputs: Iterable[Array]) -> Array:
         """(n, classes) or (n, 1), from each pipeline's input."""

@@ -8,8 +8,9 @@ from scatcli.config.recipe import Recipe
 from scatcli.datasets.dataset import Table
 from scatcli.datasets.load import resolve_spec
 from scatcli.errors import InputError
+from scatcli.experiment.identity import subject_keys
 from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.inputs import ImageInputs, subject_keys
+from scatcli.experiment.inputs import ImageInputs
 from scatcli.experiment.pieces import kept
 from scatcli.experiment.plan import Experiment, Run
 from scatcli.experiment.predictor import Predictor

@@ -32,16 +32,17 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
     A `durable` file is on the disk before it takes the name, so a power cut leaves the old one.
     """
-    temporary = path.with_name(f".scat-{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.tmp")
+    target = Path(os.path.realpath(path))  # a link stays, and the file behind it is replaced
+    temporary = target.with_name(f".scat-{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         if durable:
-            remove_abandoned(path.parent)
+            remove_abandoned(target.parent)
         yield temporary
         if durable:
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
-        temporary.replace(path)
+        temporary.replace(target)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error)
         raise ScatError(

@@ -56,7 +56,7 @@ def load_document(path: Path, kind: str, version: int) -> Any:
         with path.open("rb") as stream:
             content = path.read_bytes() if stream.read(len(_SIGNATURE)) == _SIGNATURE else None
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+        raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from error
     if content is None:
         raise InputError(f"{path} is not a {kind} file")
     if content[:_USER_BLOCK] != _header(memoryview(content)):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -218,3 +219,26 @@ def test_a_model_is_plain_hdf5_and_outputs_never_replace_other_files(tmp_path, f
     assert "choose another name" in refusal("fit", table, *sets(AGE), "-o", table)
     assert "choose another name" in refusal("features", table, "-o", model)
     assert "choose another name" in refusal("predict", model, table, "-o", table)
+
+
+@pytest.mark.parametrize("target", ["age", "site"])
+def test_predictions_replace_only_earlier_predictions(tmp_path, fitted, target):
+    model = fitted(write_table(tmp_path / "t.csv", cohort(20)), AGE | {"dataset.target": target})
+    *_, ages = write_freesurfer(tmp_path / "new", cohort(5, seed=1))
+    before = ages.read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for other in (ages, tmp_path / "t.csv", model, pipe):
+        assert "choose another name" in refusal("predict", model, tmp_path / "new", "-o", other)
+    assert ages.read_bytes() == before and pipe.is_fifo()
+    (link := tmp_path / "link.csv").symlink_to(tmp_path / "out.csv")
+    for options in ([], ["--json"], [], []):
+        scat("predict", model, tmp_path / "new", "-o", link, *options)
+    assert link.is_symlink() and len(records((tmp_path / "out.csv").read_text())) == 5
+
+
+def test_predict_says_which_samples_the_model_was_trained_on(tmp_path, fitted):
+    table, photos = write_table(tmp_path / "t.csv", cohort(20)), write_photos(tmp_path / "photos")
+    model = fitted(table, AGE)
+    assert "trained on 16 of these" in scat("predict", model, table).stderr
+    assert "trained on" not in scat("predict", model, write_table(table, cohort(5, seed=1))).stderr
+    assert "trained on 24 of these" in scat("predict", fitted(photos, {"search": {}}), photos).stderr

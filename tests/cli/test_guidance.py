@@ -1,0 +1,45 @@
+"""Completion, and the messages that tell a user what to install or change."""
+
+import sys
+
+import pytest
+from click.shell_completion import ShellComplete
+
+from scatcli.cli import main
+from tests.commands import refusal, sets
+from tests.synthetic import cohort, write_table
+
+
+def completions(*words):
+    items = ShellComplete(main, {}, "scat", "_SCAT_COMPLETE").get_completions(list(words[:-1]), words[-1])
+    return [(item.type, item.value) for item in items]
+
+
+@pytest.mark.parametrize("command", ["evaluate", "config"])
+def test_a_bundled_name_never_hides_a_file_from_completion(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    assert completions(command, "p") == [("plain", "ppmi")]
+    (tmp_path / "photos").mkdir()
+    assert completions(command, "p") == [("file", "p")]
+    assert completions(command, "photos/") == [("file", "photos/")]
+
+
+def test_a_missing_extra_is_named_before_any_row_runs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    settings = {"dataset.target": "age", "search": {}, "sweep": {"model.kind": ["ridge", "vnn"]}}
+    message = refusal("evaluate", write_table(tmp_path / "t.csv", cohort(20)), *sets(settings))
+    assert "'torch' extra" in message and "pip install torch" in message and "seed=0" not in message
+
+
+@pytest.mark.parametrize(
+    ("setting", "limit"),
+    [
+        ("preprocess.size=100000", "at most 4096, or a pair"),
+        ("augment.shift=1e300", "at most 4096"),
+        ("augment.rotation=45", "at most 3.2"),
+        ("split.folds=1", "at least 2"),
+        ("transform.J=2.5", "a whole number"),
+    ],
+)
+def test_an_absurd_setting_is_refused_with_its_limit(setting, limit):
+    assert refusal("evaluate", "digits", "--set", setting).endswith(f"expected {limit}\n")
