@@ -6,7 +6,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from scatcli.cli import main
-from tests.commands import refusal, sets
+from tests.commands import refusal, scat, sets
 from tests.synthetic import cohort, write_table
 
 
@@ -43,3 +43,13 @@ def test_a_missing_extra_is_named_before_any_row_runs(tmp_path, monkeypatch):
 )
 def test_an_absurd_setting_is_refused_with_its_limit(setting, limit):
     assert refusal("evaluate", "digits", "--set", setting).endswith(f"expected {limit}\n")
+
+
+def test_a_subject_column_that_the_split_would_ignore_is_pointed_out(tmp_path):
+    columns = cohort(10, scans=2)
+    scans = {"scan": [f"scan{number}" for number in range(20)], "RID": [number // 2 for number in range(20)]}
+    del columns["participant_id"]
+    table, settings = write_table(tmp_path / "t.csv", scans | columns), {"dataset.id": "scan"}
+    assert "'RID' repeats" in scat("config", table, *sets(settings)).stderr
+    assert "repeats" not in scat("config", table, *sets(settings | {"dataset.subject": "RID"})).stderr
+    assert "repeats" not in scat("config", table).stderr

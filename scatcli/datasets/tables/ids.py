@@ -20,6 +20,11 @@ def is_id_name(column: str) -> bool:
     return bool(_PERSON_ID.fullmatch(column) or _OTHER_ID.fullmatch(column))
 
 
+def repeats_a_person(cells: pd.Series) -> bool:
+    """Whether a column is named like a subject's id, and gives several rows to one."""
+    return bool(_PERSON_ID.fullmatch(str(cells.name))) and not cells[cells != ""].is_unique
+
+
 def id_columns(
     sheet: pd.DataFrame, names: list[str], taken: set[str], known: pd.Series | None = None
 ) -> dict[int, str]:

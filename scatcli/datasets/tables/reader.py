@@ -10,7 +10,7 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.datasets.dataset import Dataset, DatasetSpec, Table, Task
 from scatcli.datasets.tables.features import as_list, choose_features, match_features, role_columns
-from scatcli.datasets.tables.ids import subjects_of
+from scatcli.datasets.tables.ids import repeats_a_person, subjects_of
 from scatcli.datasets.tables.join import Join, id_text
 from scatcli.datasets.tables.layouts import AGE, apply_layouts
 from scatcli.datasets.tables.names import abridge, match_column, no_such_column
@@ -43,6 +43,8 @@ def read_tables(spec: DatasetSpec) -> Dataset:
     if len(empty):
         notes.append(f"left out {len(empty)} column(s) with no value: {abridge(empty)}")
     dataset = _dataset(join, list(join.values.columns.drop(empty)), spec, task, notes)
+    if not spec.subject and len(np.unique(np.asarray(dataset.subjects))) == len(dataset):
+        notes += _overlooked_subjects(join)
     if dataset.trainable is not None and not dataset.trainable.any():
         seen = "; ".join(
             f"'{name}' holds {abridge(sorted(set(_filled_cells(sheets, name))))}"
@@ -153,6 +155,16 @@ def _subjects(join: Join, name: str | None, notes: list[str]) -> Array:
         subjects = named.where(named.notna(), subjects)
     # Ids are joined in any letter case, so they must be split that way too.
     return subjects.groupby(subjects.str.casefold()).transform("first").to_numpy(dtype=str)
+
+
+def _overlooked_subjects(join: Join) -> list[str]:
+    return [
+        f"{sheet.attrs['name']}: '{column}' repeats, but each row counts as a subject; if it names the "
+        "person, set dataset.subject, or one person can be in both the training and the test part"
+        for sheet, used in zip(join.sheets, join.used, strict=True)
+        for column in sheet.columns
+        if column not in used and repeats_a_person(sheet[column])
+    ]
 
 
 def _groups(join: Join, name: str | None, notes: list[str]) -> Array | None:
