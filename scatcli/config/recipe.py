@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from scatcli.transforms.covariance.parameters import check_parameters
+from scatcli.transforms.covariance.tree import full_tree
 from scatcli.transforms.wavelet.settings import Settings
 
 Whole: TypeAlias = Annotated[int, Field(strict=True, ge=0)]
@@ -100,10 +102,7 @@ class Covariance(Section):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        from scatcli.transforms.covariance import CovarianceScattering  # loads scikit-learn
-        from scatcli.transforms.covariance.tree import full_tree
-
-        CovarianceScattering(**self.parameters()).check_parameters()
+        check_parameters(self.parameters())
         if self.prune is None:
             full_tree(self.J, self.order)  # refuses too many paths
         return self

@@ -1,5 +1,6 @@
 """Completion, and the messages that tell a user what to install or change."""
 
+import subprocess
 import sys
 
 import pytest
@@ -53,3 +54,10 @@ def test_a_subject_column_that_the_split_would_ignore_is_pointed_out(tmp_path):
     assert "'RID' repeats" in scat("config", table, *sets(settings)).stderr
     assert "repeats" not in scat("config", table, *sets(settings | {"dataset.subject": "RID"})).stderr
     assert "repeats" not in scat("config", table).stderr
+
+
+def test_a_table_setting_is_refused_without_waiting_for_scikit_learn(tmp_path):
+    table = write_table(tmp_path / "t.csv", cohort(5))
+    command = [sys.executable, "-X", "importtime", "-m", "scatcli", "cv", table, "--set", "transform.J=40"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and "from 2 to 16" in result.stderr and " sklearn" not in result.stderr

@@ -1,7 +1,6 @@
 """The covariance scattering transform as a scikit-learn transformer."""
 
 from copy import copy
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,20 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.transforms.covariance.cascade import Cascade
-from scatcli.transforms.covariance.diffusion import Diffusion
-from scatcli.transforms.covariance.family import Family
-from scatcli.transforms.covariance.hann import Hann, WarpedHann
-from scatcli.transforms.covariance.monic import Monic
+from scatcli.transforms.covariance.parameters import FAMILIES, check_parameters
 from scatcli.transforms.covariance.tree import active_paths, full_tree, pad_paths, pruned_tree, unpad_paths
 
-FAMILIES: dict[str, type[Family]] = {
-    "diffusion": Diffusion,
-    "hann": Hann,
-    "hann_warped": WarpedHann,
-    "monic": Monic,
-}
-MAX_J = 16
-MAX_ORDER = 8
 MAX_COLUMNS = 5_000
 
 _FLOATS = [np.float64, np.float32]
@@ -83,7 +71,7 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the scaling, the covariance and the tree from (rows, regions) values."""
-        self.check_parameters()
+        check_parameters(self.get_params())
         paths = full_tree(self.J, self.order) if self.prune is None else None
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
         if values.shape[1] > MAX_COLUMNS:
@@ -184,25 +172,6 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def check_parameters(self) -> None:
-        choices = {
-            "wavelet": tuple(FAMILIES),
-            "operator": ("normalized", "inverted"),
-            "aggregation": ("identity", "mean"),
-            "standardize": (True, False),
-        }
-        for name, allowed in choices.items():
-            if (value := getattr(self, name)) not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
-        for name, low, high in (("J", FAMILIES[self.wavelet].min_J, MAX_J), ("order", 0, MAX_ORDER)):
-            if not (isinstance(value := getattr(self, name), Integral) and low <= int(value) <= high):
-                raise InputError(
-                    f"{name} must be a whole number from {low} to {high} for {self.wavelet} wavelets, "
-                    f"not {value!r}"
-                )
-        if self.prune is not None and not (isinstance(self.prune, Real) and 0 <= self.prune < np.inf):
-            raise InputError(f"prune must be 0 or more, or unset to keep every path, not {self.prune!r}")
 
     def _fit_scaling(self, values: Array) -> None:
         self.mean_, self.gain_ = np.zeros(values.shape[1]), np.ones(values.shape[1])
