@@ -32,10 +32,11 @@ def score(task: Task, truth: Array, predictions: Array) -> Metrics:
 
 
 def summarise(runs: list[Metrics]) -> Metrics:
-    """Each metric's mean and, as `_std`, its sample standard deviation, over the runs that have it."""
+    """Each metric's mean and, as `_std`, its sample standard deviation, over the runs that define it."""
     summary: Metrics = {}
-    for name in dict.fromkeys(name for run in runs for name in run):
-        values = [value for run in runs if (value := run.get(name)) is not None]
+    # A metric that only some runs' models report would not describe the row.
+    for name in (name for name in runs[0] if all(name in run for run in runs)):
+        values = [value for run in runs if (value := run[name]) is not None]
         summary[name] = float(np.mean(values)) if values else None
         summary[f"{name}_std"] = float(np.std(values, ddof=1)) if len(values) > 1 else None
     return summary

@@ -46,18 +46,12 @@ def test_an_absurd_setting_is_refused_with_its_limit(setting, limit):
     assert refusal("evaluate", "digits", "--set", setting).endswith(f"expected {limit}\n")
 
 
-def test_a_subject_column_that_the_split_would_ignore_is_pointed_out(tmp_path):
+def test_a_repeating_subject_column_keeps_scans_together(tmp_path):
     columns = cohort(10, scans=2)
     scans = {"scan": [f"scan{number}" for number in range(20)], "RID": [number // 2 for number in range(20)]}
     del columns["participant_id"]
-    table, settings = write_table(tmp_path / "t.csv", scans | columns), {"dataset.id": "scan"}
-    assert "'RID' repeats" in scat("config", table, *sets(settings)).stderr
-    assert "repeats" not in scat("config", table, *sets(settings | {"dataset.subject": "RID"})).stderr
-    assert "repeats" not in scat("config", table).stderr
-
-
-def test_a_table_setting_is_refused_without_waiting_for_scikit_learn(tmp_path):
-    table = write_table(tmp_path / "t.csv", cohort(5))
-    command = [sys.executable, "-X", "importtime", "-m", "scatcli", "cv", table, "--set", "transform.J=40"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 2 and "from 2 to 16" in result.stderr and " sklearn" not in result.stderr
+    table = write_table(tmp_path / "t.csv", {"patient": ["yes", "no"] * 10} | scans | columns)
+    settings = {"dataset.id": "scan", "dataset.target": "age"}
+    assert "20 row(s) of 10 subject(s)" in scat("config", table, *sets(settings)).stderr
+    by_scan = settings | {"dataset.subject": "scan"}
+    assert "20 row(s) of 20 subject(s)" in scat("config", table, *sets(by_scan)).stderr

@@ -22,7 +22,10 @@ def is_id_name(column: str) -> bool:
 
 def repeats_a_person(cells: pd.Series) -> bool:
     """Whether a column is named like a subject's id, and gives several rows to one."""
-    return bool(_PERSON_ID.fullmatch(str(cells.name))) and not cells[cells != ""].is_unique
+    # With two or three values, a column called `patient` is a diagnosis.
+    return (
+        bool(_PERSON_ID.fullmatch(str(cells.name))) and 3 < cells[cells != ""].nunique() < (cells != "").sum()
+    )
 
 
 def id_columns(

@@ -43,8 +43,6 @@ def read_tables(spec: DatasetSpec) -> Dataset:
     if len(empty):
         notes.append(f"left out {len(empty)} column(s) with no value: {abridge(empty)}")
     dataset = _dataset(join, list(join.values.columns.drop(empty)), spec, task, notes)
-    if not spec.subject and len(np.unique(np.asarray(dataset.subjects))) == len(dataset):
-        notes += _overlooked_subjects(join)
     if dataset.trainable is not None and not dataset.trainable.any():
         seen = "; ".join(
             f"'{name}' holds {abridge(sorted(set(_filled_cells(sheets, name))))}"
@@ -148,6 +146,7 @@ def _targets(join: Join, name: str | None, task: Task, notes: list[str]) -> Arra
 def _subjects(join: Join, name: str | None, notes: list[str]) -> Array:
     # Of the parts of an id, a visit takes few values and a subject many.
     subjects = subjects_of(join.keys[join.keys.nunique().idxmax()])
+    name = name or _person_column(join, subjects.nunique(), notes)
     named = join.look_up(name, read_text) if name else None
     if named is not None:
         if named.isna().any():
@@ -157,14 +156,16 @@ def _subjects(join: Join, name: str | None, notes: list[str]) -> Array:
     return subjects.groupby(subjects.str.casefold()).transform("first").to_numpy(dtype=str)
 
 
-def _overlooked_subjects(join: Join) -> list[str]:
-    return [
-        f"{sheet.attrs['name']}: '{column}' repeats, but each row counts as a subject; if it names the "
-        "person, set dataset.subject, or one person can be in both the training and the test part"
-        for sheet, used in zip(join.sheets, join.used, strict=True)
-        for column in sheet.columns
-        if column not in used and repeats_a_person(sheet[column])
-    ]
+def _person_column(join: Join, subjects: int, notes: list[str]) -> str | None:
+    """An otherwise unused column such as RID, if it shows that the ids name scans and not people."""
+    for sheet, used in zip(join.sheets, join.used, strict=True):
+        for column in sheet.columns:
+            if column not in used and repeats_a_person(sheet[column]):
+                people = join.look_up(column, read_text)
+                if people is not None and people.nunique() + people.isna().sum() < subjects:
+                    notes.append(f"'{column}' repeats, so it is taken for the subject (dataset.subject)")
+                    return column
+    return None
 
 
 def _groups(join: Join, name: str | None, notes: list[str]) -> Array | None:
