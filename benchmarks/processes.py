@@ -53,7 +53,7 @@ def commands(folder: Path) -> None:
             "-m",
             "scatcli",
             *(word.replace("FOLDER", str(folder)) for word in command.split()),
-            "--quiet",
+            *["--quiet"] * (command != "--help"),
         ]
         runs = [
             whole_process(arguments, SCAT_CACHE=folder / f"cache{number}", SCAT_RESULTS=folder / "results")

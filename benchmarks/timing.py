@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from statistics import median
-from time import perf_counter, sleep
+from time import perf_counter
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -19,16 +19,15 @@ def median_seconds(
 ) -> dict[str, float]:
     """The jobs take turns, so that a busy spell of the machine slows them alike.
 
-    A turn repeats its job for `least` seconds.
+    A turn repeats its job for `least` seconds: at first, the last job's idle threads are still spinning.
     """
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
-            sleep(0.1)  # the last job's idle threads spin for a while
             turn = [seconds(job)]
             while sum(turn) < least:
                 turn.append(seconds(job))
-            times[name].append(sum(turn) / len(turn))
+            times[name].append(median(turn))
     return {name: median(values) for name, values in times.items()}
 
 
