@@ -54,7 +54,7 @@ def _draw(chart: Chart) -> tuple[Figure, Any]:
     if chart.log_y and (ys > 0).any():
         _logarithmic(axes.set_yscale, axes.yaxis, ys)
     if len(xs) <= _MOST_MARKED and (chart.log_x or (xs == xs.round()).all()):
-        axes.set_xticks(xs)
+        axes.set_xticks(xs, [f"{x / 1000:g}k" if x >= 1000 and not x % 1000 else f"{x:,g}" for x in xs])
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.grid()
     labels = [shortened(series.label) for series in chart.series[:_MOST_IN_LEGEND]]
@@ -80,9 +80,11 @@ def learning_curve(results: dict[str, Any]) -> list[Block]:
         return []
     ours: dict[str, dict[float, tuple[float, float | None]]] = {}
     published: dict[str, dict[float, float]] = {}
+    # With one row a size, any other swept key merely follows the size.
+    is_one_curve = len({repr(row["settings"].get(key)) for row in rows}) == len(rows)
     for row in rows:
         size = round(np.mean([run["train_count"] for run in row["runs"]]))
-        label = row_label(row["settings"], *SIZE_KEYS) or "scat"
+        label = "scat" if is_one_curve else row_label(row["settings"], *SIZE_KEYS) or "scat"
         ours.setdefault(label, {})[size] = row["metrics"][metric], row["metrics"].get(f"{metric}_std")
         for entry in row["published"]:
             if entry["metric"] == metric:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from scatcli.report.charts import learning_curve
 from scatcli.report.tables import TextTable
 from tests.commands import refusal, scat, scat_json, sets
 from tests.report.synthetic import cohort, stripes
@@ -165,3 +166,18 @@ def test_wrong_paths_are_named(tmp_path):
 def test_tables_import_nothing_heavy():
     code = "import sys, scatcli.report.tables; print({'matplotlib', 'pandas'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_key_that_follows_the_training_size_does_not_break_the_curve():
+    rows = [
+        {
+            "settings": {"split.train_size": size, "augment.max_rows": 9 * size},
+            "metrics": {"mae": 1e4 / size},
+            "runs": [{"train_count": size}],
+            "published": [],
+        }
+        for size in (300, 40_000, 60_000)
+    ]
+    (block,) = learning_curve({"metric": "mae", "rows": rows})
+    assert [text.get_text() for text in block.figure.legends[0].texts] == ["scat"]
+    assert [text.get_text() for text in block.figure.axes[0].get_xticklabels()] == ["300", "40k", "60k"]
