@@ -106,13 +106,14 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
         values = validate_data(self, X, dtype=_FLOATS, reset=False)
         averaged = self.aggregation == "mean"
         out = _allocate((len(values), len(self.paths_), 1 if averaged else values.shape[1]), values.dtype)
-        active = np.flatnonzero(self.active_)
+        active, silent = np.flatnonzero(self.active_), np.flatnonzero(~self.active_)
         cascade = Cascade(self.filters_.astype(values.dtype, copy=False), unpad_paths(self.paths_[active]))
         places = np.split(active, np.cumsum(cascade.sizes)[:-1])
         rounding = _ROUNDING_STEPS * np.finfo(values.dtype).eps
 
         def scatter(rows: slice) -> None:
             x = self._scaled(values[rows], values.dtype)
+            out[rows, silent] = 0
             for depth, (place, z) in enumerate(zip(places, cascade.signals(x), strict=True)):
                 if depth and self.singular_:
                     # A filter may pass only directions in which the fitting rows do not vary.
@@ -208,4 +209,4 @@ def _allocate(shape: tuple[int, int, int], dtype: np.dtype[Any]) -> Array:
             f"the coefficients need {needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB; "
             "lower J or order, prune, or use aggregation 'mean'"
         )
-    return np.zeros(shape, dtype)
+    return np.empty(shape, dtype)
