@@ -17,7 +17,7 @@ unaugmented = $(SCAT) config $(1)-best --set augment.copies=0 --set 'augment.sca
 	--set 'title="$(2), best recipe, without augmentation"' > $(SCAT_RESULTS)/$(1)-unaugmented.yaml \
 	&& $(call evaluate,$(SCAT_RESULTS)/$(1)-unaugmented.yaml)
 
-.PHONY: demo test lint bench bench-workloads beyond-the-paper publish \
+.PHONY: demo test lint bench bench-workloads beyond-the-paper publish published-files \
 	$(addprefix reproduce-,table1 table1-svm table2 table3 figures cst)
 
 demo: $(VENV)/.base
@@ -66,8 +66,12 @@ beyond-the-paper: $(VENV)/.base
 	@$(call unaugmented,kth-tips,KTH-TIPS)
 	@$(call report,$(foreach name,mnist usps kth-tips,$(name)-best $(name)-unaugmented) $(COHORTS:=-best))
 
-# Refresh the tables and figures under version control. Thumbnails are the data sets' own, so they stay out.
-publish: reproduce-table1 reproduce-table1-svm reproduce-table2 reproduce-figures reproduce-cst beyond-the-paper
+# Refresh the tables and figures under version control, in a folder that no other run has touched.
+publish:
+	scratch=$$(mktemp -d) && $(MAKE) SCAT_RESULTS=$$scratch published-files && rm -r $$scratch
+
+# Thumbnails are the data sets' own, so they stay out.
+published-files: reproduce-table1 reproduce-table1-svm reproduce-table2 reproduce-figures reproduce-cst beyond-the-paper
 	@$(call evaluate,kth-tips $(COHORTS))
 	@$(call report,kth-tips $(COHORTS))
 	rm -rf $(PUBLISHED) && mkdir -p $(PUBLISHED)

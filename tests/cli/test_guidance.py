@@ -55,3 +55,10 @@ def test_a_repeating_subject_column_keeps_scans_together(tmp_path):
     assert "20 row(s) of 10 subject(s)" in scat("config", table, *sets(settings)).stderr
     by_scan = settings | {"dataset.subject": "scan"}
     assert "20 row(s) of 20 subject(s)" in scat("config", table, *sets(by_scan)).stderr
+
+
+def test_a_table_setting_is_refused_without_waiting_for_scikit_learn(tmp_path):
+    table = write_table(tmp_path / "t.csv", cohort(5))
+    command = [sys.executable, "-X", "importtime", "-m", "scatcli", "cv", table, "--set", "transform.J=40"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and "from 2 to 16" in result.stderr and " sklearn" not in result.stderr
