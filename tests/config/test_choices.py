@@ -1,6 +1,7 @@
 """Which rows and candidates a config unfolds into."""
 
 import shlex
+from importlib.util import find_spec
 
 import pytest
 
@@ -80,7 +81,11 @@ def test_a_searched_key_of_another_kind_is_reported(photos):
         ("photos", ["search.transform.rotation_invariant=[false, true]"]),
         ("table", ["dataset.target=age"]),
         ("table", ["dataset.target=site"]),
-        ("table", ["dataset.target=age", "search={}", "sweep.model.kind=[ridge, vnn]"]),
+        pytest.param(
+            "table",
+            ["dataset.target=age", "search={}", "sweep.model.kind=[ridge, vnn]"],
+            marks=pytest.mark.skipif(not find_spec("torch"), reason="needs the torch extra"),
+        ),
         ("table", ["dataset.target=age", "sweep.transform.kind=[none, covariance]"]),
     ],
 )
