@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from scatcli.config.blocks import as_blocks, flattened, pinned
-from scatcli.config.keys import Tree, applies, assigned, lookup
+from scatcli.config.keys import Tree, applies, assigned
 from scatcli.config.recipe import Recipe
 from scatcli.config.schema import Block
 from scatcli.datasets.dataset import Task
@@ -46,9 +46,8 @@ def _shape_counts(images: ImageInputs, size: Any, max_side: int | None) -> dict[
 
 
 def _most_frequent(counts: dict[Shape, int]) -> Shape:
-    tied = sorted(
-        (shape for shape, count in counts.items() if count == max(counts.values())), key=lambda s: s[0] * s[1]
-    )
+    most = max(counts.values())
+    tied = sorted((shape for shape, count in counts.items() if count == most), key=lambda s: s[0] * s[1])
     return tied[len(tied) // 2]
 
 
@@ -64,14 +63,7 @@ def default_search(tree: Tree, base: Recipe, inputs: Inputs, task: Task) -> list
         chosen["transform.pooling"] = "global"
     kinds = {"transform": {"kind": base.transform.kind}}
     blocks = pinned(as_blocks("search", blocks), chosen)
-    return [
-        {
-            k: v
-            for k, v in block.items()
-            if applies(k, kinds) and lookup(tree, k, ...) is ... and k not in chosen
-        }
-        for block in blocks
-    ]
+    return [{k: v for k, v in block.items() if applies(k, kinds) and k not in chosen} for block in blocks]
 
 
 def _image_search(base: Recipe, images: ImageInputs, task: Task) -> list[Block]:
