@@ -7,12 +7,12 @@ from scipy.ndimage import rotate
 from timing import heading, median_seconds, row
 
 from scatcli import AffineClassifier, WaveletScattering
-from scatcli.datasets.dataset import DatasetSpec
-from scatcli.datasets.load import load_dataset
+from scatcli.modalities.images.preprocess import to_planes
+from scatcli.modalities.load import load_dataset
 from scatcli.models.folds import draw
+from scatcli.pipeline.normalize import Normalizer
+from scatcli.sources.dataset import DatasetSpec
 from scatcli.store.folders import data_dir
-from scatcli.transforms.normalize import Normalizer
-from scatcli.transforms.preprocess import to_planes
 
 SIDE, PER_CLASS, SPLITS = 128, 40, 10
 

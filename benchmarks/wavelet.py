@@ -16,8 +16,8 @@ from timing import heading, median_seconds, row, seconds
 
 from scatcli import WaveletScattering
 from scatcli.threads import thread_count
-from scatcli.transforms.wavelet import kernel
-from scatcli.transforms.wavelet.program import Program
+from scatcli.transforms.wavelet2d import kernel
+from scatcli.transforms.wavelet2d.program import Program
 
 
 class Case(NamedTuple):

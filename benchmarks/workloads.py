@@ -10,7 +10,7 @@ from timing import heading, row, whole_process
 # Data is made in other processes too: on Linux a child's peak memory starts from its parent's.
 TEXTURES = """
 import sys
-from tests.datasets.standins import write_curet_standin
+from tests.sources.standins import write_curet_standin
 write_curet_standin(sys.argv[1])
 """
 PHOTOS = """

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scatcli.models.affine import AffineClassifier
     from scatcli.transforms.covariance import CovarianceScattering
-    from scatcli.transforms.wavelet import WaveletScattering
-    from scatcli.transforms.wavelet.torch_backend import TorchScattering as TorchScattering
+    from scatcli.transforms.wavelet2d import WaveletScattering
+    from scatcli.transforms.wavelet2d.torch_backend import TorchScattering as TorchScattering
 
 __version__ = "0.1.0"
 __all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering"]
@@ -15,8 +15,8 @@ __all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering"]
 _HOMES = {
     "AffineClassifier": "scatcli.models.affine",
     "CovarianceScattering": "scatcli.transforms.covariance",
-    "TorchScattering": "scatcli.transforms.wavelet.torch_backend",  # not in __all__: it needs an extra
-    "WaveletScattering": "scatcli.transforms.wavelet",
+    "TorchScattering": "scatcli.transforms.wavelet2d.torch_backend",  # not in __all__: it needs an extra
+    "WaveletScattering": "scatcli.transforms.wavelet2d",
 }
 
 

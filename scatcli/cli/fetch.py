@@ -11,13 +11,13 @@ from scatcli.cli import options
 @options.common
 def command(names: tuple[str, ...], source: Path | None, as_json: bool) -> None:
     """Download and verify data sets, or list them."""
-    from scatcli.datasets.registry import REGISTRY, fetch, is_present, source_named
+    from scatcli.sources.registry import REGISTRY, fetch, is_present, public_data
     from scatcli.store.folders import data_dir
 
     if source and not names:
         raise click.UsageError("--from needs the NAME of the data set")
     if names:
-        credits = {name: source_named(name).credit for name in names}
+        credits = {name: public_data(name).credit for name in names}
         folders = {name: fetch(name, data_dir(), source) for name in names}
         options.show(
             as_json,

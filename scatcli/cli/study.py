@@ -13,8 +13,8 @@ def command(name: str | None, config: str | None, overrides: tuple[str, ...], as
 
     CONFIG gives the data and the split. The study has its own transform and model, which --set changes.
     """
-    from scatcli.experiment.studies.catalogue import STUDIES, run_study
     from scatcli.report.tables import TextTable, measured_table
+    from scatcli.studies.catalogue import STUDIES, run_study
 
     if name is None:
         listing = [{"name": key, "data": study.data, "title": study.title} for key, study in STUDIES.items()]

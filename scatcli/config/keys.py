@@ -67,7 +67,11 @@ def check_key(dotted: str, where: str = "") -> None:
 def check_kind(dotted: str, value: Any, where: str = "") -> None:
     """A kind decides which other keys exist, so it is checked before them."""
     section, _, name = dotted.partition(".")
-    if name == "kind" and value not in (kinds := list(sections()[section])):
+    if (
+        name == "kind"
+        and None not in sections()[section]
+        and value not in (kinds := list(sections()[section]))
+    ):
         raise InputError(f"{where}{dotted} must be one of {', '.join(map(str, kinds))}, not {value!r}")
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scatcli.transforms.covariance.parameters import check_parameters
 from scatcli.transforms.covariance.tree import full_tree
-from scatcli.transforms.wavelet.settings import Settings
+from scatcli.transforms.wavelet2d.settings import Settings
 
 Whole: TypeAlias = Annotated[int, Field(strict=True, ge=0)]
 Count: TypeAlias = Annotated[int, Field(strict=True, ge=1)]

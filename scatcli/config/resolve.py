@@ -8,8 +8,8 @@ from pydantic import BaseModel, ValidationError
 from scatcli.config.blocks import flattened
 from scatcli.config.keys import Tree, applies, sections
 from scatcli.config.schema import Config
-from scatcli.datasets.dataset import DatasetSpec, Task
 from scatcli.errors import InputError
+from scatcli.sources.dataset import DatasetSpec, Task
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from scatcli.config.cluster import Cluster
 from scatcli.config.recipe import Count, Recipe, Section, Wavelet, Whole, key
-from scatcli.datasets.dataset import DatasetSpec
+from scatcli.sources.dataset import DatasetSpec
 
 Block: TypeAlias = dict[str, Any]  # dotted keys, each with a list of values or a single one
 

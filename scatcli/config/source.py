@@ -9,8 +9,8 @@ from typing import Any
 from scatcli.config.blocks import as_blocks, flattened, pinned
 from scatcli.config.keys import RIVALS, Tree, assigned, check_key, check_kind, example_key, sections
 from scatcli.config.yaml_text import parse
-from scatcli.datasets.registry import REGISTRY
 from scatcli.errors import InputError
+from scatcli.sources.registry import REGISTRY
 
 BUNDLED = Path(__file__).parents[1] / "configs"
 MAX_BYTES = 1_000_000

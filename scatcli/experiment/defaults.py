@@ -7,10 +7,10 @@ from scatcli.config.blocks import as_blocks, flattened, pinned
 from scatcli.config.keys import Tree, applies, assigned
 from scatcli.config.recipe import Recipe
 from scatcli.config.schema import Block
-from scatcli.datasets.dataset import Task
 from scatcli.experiment.inputs import ImageInputs, Inputs
-from scatcli.transforms.preprocess import resized_shape
-from scatcli.transforms.wavelet.settings import Shape, largest_scale
+from scatcli.modalities.images.preprocess import resized_shape
+from scatcli.sources.dataset import Task
+from scatcli.transforms.wavelet2d.settings import Shape, largest_scale
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.datasets.dataset import Table
 from scatcli.errors import InputError
 from scatcli.experiment.inputs import ImageInputs, Inputs, blocks, open_inputs
 from scatcli.experiment.metrics import MAIN_METRIC, score
@@ -18,6 +17,7 @@ from scatcli.experiment.predictor import Predictor
 from scatcli.experiment.search import Trial
 from scatcli.experiment.splits import Parts
 from scatcli.experiment.training import searched, train, training_parts
+from scatcli.sources.dataset import Table
 
 if TYPE_CHECKING:
     from scatcli.models.affine import AffineClassifier

@@ -9,7 +9,6 @@ import numpy as np
 from scatcli import __version__
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
-from scatcli.datasets.dataset import Table
 from scatcli.errors import InputError
 from scatcli.experiment.image_step import ImageStep
 from scatcli.experiment.inputs import BLOCK_BYTES, blocks
@@ -18,6 +17,7 @@ from scatcli.experiment.plan import Experiment
 from scatcli.experiment.resources import check_disk
 from scatcli.experiment.rows import set_options
 from scatcli.experiment.splits import Parts
+from scatcli.sources.dataset import Table
 from scatcli.store.atomic import replacing
 from scatcli.store.documents import digest
 from scatcli.transforms.covariance import CovarianceScattering

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scatcli.arrays import Array, content_keys
-from scatcli.datasets.dataset import Dataset
+from scatcli.sources.dataset import Dataset
 
 _DISTINCTIVE_VALUES, _DISTINCTIVE_PRECISE_VALUES = 8, 4
 

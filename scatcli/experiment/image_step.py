@@ -10,12 +10,12 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.config.recipe import Augment, Preprocess, Recipe, Wavelet
 from scatcli.experiment import FEATURES_VERSION
+from scatcli.modalities.images import preprocess, warps
 from scatcli.threads import parallel_map
-from scatcli.transforms import preprocess, warps
-from scatcli.transforms.wavelet.settings import Shape
+from scatcli.transforms.wavelet2d.settings import Shape
 
 if TYPE_CHECKING:
-    from scatcli.transforms.wavelet import WaveletScattering
+    from scatcli.transforms.wavelet2d import WaveletScattering
 
 
 class Batch:
@@ -83,7 +83,7 @@ class ImageStep:
 
     @property
     def scattering(self) -> "WaveletScattering | None":
-        from scatcli.transforms.wavelet import WaveletScattering  # loads scikit-learn
+        from scatcli.transforms.wavelet2d import WaveletScattering  # loads scikit-learn
 
         return WaveletScattering(**self.wavelet.parameters(), device=self.device) if self.wavelet else None
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
-from scatcli.datasets.dataset import Dataset, Images, Table
 from scatcli.errors import InputError
 from scatcli.experiment.identity import row_keys
 from scatcli.experiment.image_step import Batch, ImageStep
 from scatcli.experiment.progress import progress
 from scatcli.experiment.resources import check_disk
 from scatcli.experiment.survey import batches, survey
+from scatcli.sources.dataset import Dataset, Images, Table
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards
-from scatcli.transforms.wavelet.settings import Shape
+from scatcli.transforms.wavelet2d.settings import Shape
 
 BLOCK_BYTES = 2**25  # of one shard, or one block of rows in flight
 _SHARD_SECONDS = 5.0  # the most work that a kill loses

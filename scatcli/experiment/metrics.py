@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from scatcli.arrays import Array
-from scatcli.datasets.dataset import Task
+from scatcli.sources.dataset import Task
 
 Metrics = dict[str, float | None]
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.config.recipe import Covariance, Principal, Recipe
-from scatcli.datasets.dataset import Task
 from scatcli.models.affine import AffineClassifier
 from scatcli.models.base import TunedModel
 from scatcli.models.kernel_ridge import KernelRidge
 from scatcli.models.ridge import Ridge
 from scatcli.models.svm import SupportVectors
 from scatcli.models.vnn import CovarianceNetwork
-from scatcli.transforms.columns import Columns
+from scatcli.pipeline.columns import Columns
+from scatcli.pipeline.normalize import Normalizer
+from scatcli.sources.dataset import Task
 from scatcli.transforms.covariance import CovarianceScattering
-from scatcli.transforms.normalize import Normalizer
 from scatcli.transforms.principal import PrincipalComponents
 
 MODELS: dict[str, Any] = {

@@ -13,14 +13,14 @@ from scatcli.arrays import Array, content_keys
 from scatcli.config.recipe import Recipe
 from scatcli.config.resolve import check_task, dataset_spec
 from scatcli.config.source import Source
-from scatcli.datasets.dataset import Table, Task
-from scatcli.datasets.load import holds_table, load_dataset
-from scatcli.datasets.registry import is_present
 from scatcli.errors import InputError, import_extra
 from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION
 from scatcli.experiment.inputs import open_inputs
 from scatcli.experiment.rows import Row, Unfolded, set_options
 from scatcli.experiment.splits import Splitter
+from scatcli.modalities.load import holds_table, load_dataset
+from scatcli.sources.dataset import Table, Task
+from scatcli.sources.registry import is_present
 from scatcli.store.documents import digest
 from scatcli.store.folders import data_dir, results_dir
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.datasets.dataset import Dataset, DatasetSpec
-from scatcli.datasets.load import load_images
 from scatcli.experiment.image_step import ImageStep
 from scatcli.experiment.inputs import ImageInputs, Inputs, blocks, open_inputs
 from scatcli.experiment.predictor import Predictor
+from scatcli.modalities.load import load_images
+from scatcli.sources.dataset import Dataset, DatasetSpec
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def check_images(predictor: Predictor, inputs: ImageInputs) -> None:
 def _read(predictor: Predictor, paths: list[Path]) -> Dataset:
     if predictor.columns is None:
         return load_images(paths)
-    from scatcli.datasets.tables import read_cohort
+    from scatcli.modalities.tables import read_cohort
 
     return read_cohort(
         paths, DatasetSpec.model_validate(predictor.table_keys), predictor.columns, predictor.task

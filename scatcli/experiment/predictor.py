@@ -10,8 +10,8 @@ import numpy as np
 from scatcli import __version__
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
-from scatcli.datasets.dataset import Dataset, Task
 from scatcli.experiment.identity import subject_keys
+from scatcli.sources.dataset import Dataset, Task
 from scatcli.store.documents import load_document, save_document
 
 if TYPE_CHECKING:

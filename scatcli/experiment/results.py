@@ -13,17 +13,17 @@ import numpy as np
 from scatcli import __version__
 from scatcli.config.schema import Published
 from scatcli.config.yaml_text import dump
-from scatcli.datasets.dataset import Images
 from scatcli.experiment import CONFIG_FILE, RESULTS_FILE, RESULTS_VERSION
 from scatcli.experiment.evaluation import Piece, evaluate_run, evaluate_saved
 from scatcli.experiment.metrics import MAIN_METRIC, paired_difference, summarise
 from scatcli.experiment.plan import Experiment, Row
 from scatcli.experiment.predictor import Predictor
 from scatcli.experiment.progress import progress
+from scatcli.modalities.images import preprocess
+from scatcli.sources.dataset import Images
 from scatcli.store.atomic import write_bytes
 from scatcli.store.csv_text import csv_text
 from scatcli.store.documents import digest
-from scatcli.transforms import preprocess
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "h5py", "pillow")
 _MISTAKES, _THUMBNAIL_SIDE = 24, 96

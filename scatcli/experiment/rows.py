@@ -11,10 +11,10 @@ from scatcli.config.recipe import TUNED_KEYS
 from scatcli.config.resolve import implied, resolve, with_kinds
 from scatcli.config.schema import Block, Config
 from scatcli.config.source import Source
-from scatcli.datasets.dataset import Task
 from scatcli.errors import InputError
 from scatcli.experiment import defaults
 from scatcli.experiment.inputs import ImageInputs, Inputs
+from scatcli.sources.dataset import Task
 from scatcli.store.documents import digest
 
 _SHOWN_FIRST = ("title", "dataset", "split")

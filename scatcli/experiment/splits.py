@@ -7,9 +7,9 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.config.schema import Split
-from scatcli.datasets.dataset import Dataset
 from scatcli.errors import InputError
 from scatcli.models.folds import draw, make_folds
+from scatcli.sources.dataset import Dataset
 
 _DEFAULT_SHARE = 0.8
 _DEFAULT_REPEATS = 5

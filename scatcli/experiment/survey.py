@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from scatcli.arrays import KEY, Array, content_keys
-from scatcli.datasets.dataset import Images
 from scatcli.experiment import FEATURES_VERSION
 from scatcli.experiment.progress import progress
+from scatcli.sources.dataset import Images
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards
 from scatcli.threads import parallel_map, thread_count

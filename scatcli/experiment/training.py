@@ -5,8 +5,6 @@ from dataclasses import asdict
 import numpy as np
 
 from scatcli.config.recipe import Recipe
-from scatcli.datasets.dataset import Table
-from scatcli.datasets.load import resolve_spec
 from scatcli.errors import InputError
 from scatcli.experiment.identity import subject_keys
 from scatcli.experiment.image_step import ImageStep
@@ -24,6 +22,8 @@ from scatcli.experiment.search import (
     winners,
 )
 from scatcli.experiment.splits import Parts
+from scatcli.modalities.load import resolve_spec
+from scatcli.sources.dataset import Table
 from scatcli.store.folders import data_dir
 
 

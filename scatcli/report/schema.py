@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from PIL import Image
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
 
-from scatcli.experiment.studies.findings import Chart
+from scatcli.studies.findings import Chart
 
 Metrics = dict[str, FiniteFloat | None]
 

@@ -7,9 +7,9 @@ from sklearn.decomposition import PCA
 
 from scatcli import WaveletScattering
 from scatcli.arrays import content_keys
-from scatcli.transforms import preprocess, warps
-from scatcli.transforms.columns import Columns
-from scatcli.transforms.normalize import Normalizer
+from scatcli.modalities.images import preprocess, warps
+from scatcli.pipeline.columns import Columns
+from scatcli.pipeline.normalize import Normalizer
 from scatcli.transforms.principal import PrincipalComponents, principal_axes
 
 RANDOM = np.random.default_rng(0)

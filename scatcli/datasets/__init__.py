@@ -1,1 +1,0 @@
-"""Readers for images and tables, and the registry of public data sets."""

@@ -1,7 +1,0 @@
-"""Tables of measurements: CSV, TSV and Excel files, joined into one data set."""
-
-from scatcli.datasets.tables.names import find_column
-from scatcli.datasets.tables.reader import read_cohort, read_tables
-from scatcli.datasets.tables.sheet import TABLE_SUFFIXES, read_sheet
-
-__all__ = ["TABLE_SUFFIXES", "find_column", "read_cohort", "read_sheet", "read_tables"]

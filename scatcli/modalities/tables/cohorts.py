@@ -1,0 +1,24 @@
+"""How the named cohorts are read. Paths are file names inside the cohort's folder."""
+
+from scatcli.sources.dataset import DatasetSpec
+
+COHORTS: dict[str, DatasetSpec] = {
+    "ixi": DatasetSpec.model_validate(
+        {"path": ["IXI_aparc_thickness.csv", "IXI_age_gender.csv"], "id": "participant_id", "target": "age"}
+    ),
+    "abide": DatasetSpec.model_validate(
+        {
+            "path": [
+                "lh.aparc_table_thickness.tsv",
+                "rh.aparc_table_thickness.tsv",
+                "Phenotypic_V1_0b_preprocessed1.csv",
+            ],
+            "id": "FILE_ID",
+            "target": "AGE_AT_SCAN",
+            "group": "SITE_ID",
+        }
+    ),
+    # Restricted: users bring their own download, whose layout supplies the ids, subjects and age.
+    "adni": DatasetSpec.model_validate({"target": "age"}),
+    "ppmi": DatasetSpec.model_validate({"target": "age"}),
+}

@@ -1,0 +1,1 @@
+"""The fitted steps between coefficients and a prediction."""

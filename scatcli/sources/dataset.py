@@ -1,0 +1,99 @@
+"""What every reader is asked for, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from scatcli.arrays import Array
+
+Task: TypeAlias = Literal["classification", "regression"]
+Scalar: TypeAlias = str | int | float | bool
+
+
+class DatasetSpec(BaseModel):
+    """Where the samples are. Give `name` or `path`; the other keys describe a table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    name: str | None = Field(None, description="A data set that `scat fetch` lists.")
+    path: Path | list[Path] | None = Field(
+        None, description="A folder of images, an array file, or tables to join on `id`."
+    )
+    kind: str | None = Field(None, description="The kind of data. Inferred where that is clear.")
+    axes: str | None = Field(
+        None, description="An array's axes: N samples, C channels, T time, and D, H and W for space."
+    )
+    task: Task | None = Field(None, description="Inferred from the target where that is clear.")
+    id: str | list[str] | None = Field(None, description="The column, or columns, that name a row.")
+    target: str | None = Field(None, description="The column to predict.")
+    subject: str | None = Field(
+        None, description="The column that names the subject. Default: the id, less any session suffix."
+    )
+    group: str | None = Field(None, description="The column that names the site, for `split.by: group`.")
+    columns: str | list[str] | None = Field(
+        None, description="Feature columns, as names or patterns. Default: the recognised regions."
+    )
+    missing: list[Scalar] | Scalar | None = Field(None, description="Codes that mean a missing value.")
+    train_where: dict[str, Scalar | list[Scalar]] | None = Field(
+        None, description="Train only on rows with these values; other rows are only predicted."
+    )
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path] if isinstance(self.path, Path) else list(self.path or [])
+
+
+class Images(ABC):
+    """Images that are read on demand, so that memory does not grow with their number."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, rows: Array) -> Sequence[Array] | Array:
+        """The images at `rows`, as a viewer shows them: (H, W) or (H, W, 3), in their stored type.
+
+        Array-backed sources return one stacked array.
+        """
+
+    def file_keys(self) -> Array | None:
+        """A hash of each image's file, where that is cheaper than reading its pixels."""
+        return None
+
+
+@dataclass(frozen=True)
+class Table:
+    values: Array  # (rows, columns) float64, NaN where missing
+    columns: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples and what is known about each. Every array has one entry per sample."""
+
+    samples: Images | Table
+    ids: Array  # text
+    targets: Array  # classes as text ("" if unlabelled), or float64 numbers (NaN if unlabelled)
+    subjects: Array | None = None  # text; a subject never straddles a split
+    groups: Array | None = None  # text; sites
+    official_test: Array | None = None  # bool, where the source fixes a test part
+    trainable: Array | None = None  # bool; False outside `train_where`
+    notes: list[str] = field(default_factory=list)  # what was used, dropped or passed over, and why
+    columns: dict[str, Array] = field(default_factory=dict)  # written beside each sample's prediction
+    numbered: bool = False  # the subjects are only row numbers, which mean nothing in another file
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.targets.dtype.kind == "f" else "classification"
+
+    @property
+    def labelled(self) -> Array:
+        return ~np.isnan(self.targets) if self.task == "regression" else self.targets != ""

@@ -1,0 +1,84 @@
+"""The columns that describe a row: its target, its class or site, and whether it may be trained on."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.sources.dataset import Scalar, Task
+from scatcli.sources.sheets.cells import MISSING_TEXT, holds_numbers, read_numbers, to_number
+from scatcli.sources.sheets.names import abridge
+
+_MOST_CLASS_CODES = 20
+_CLASS_WORDS = {"class", "label", "category", "diagnosis", "dx", "group", "sex", "gender", "site"}
+_BOOLEANS = {True: {"true", "yes", "y", "1"}, False: {"false", "no", "n", "0"}}
+
+
+def _words(column: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)}
+
+
+def is_age(column: str) -> bool:
+    words = _words(column)
+    return "age" in words and not words & _CLASS_WORDS
+
+
+def read_text(sheet: pd.DataFrame, column: str) -> Array:
+    return np.array(
+        [None if cell.casefold() in MISSING_TEXT else cell for cell in sheet[column]], dtype=object
+    )
+
+
+def read_amounts(sheet: pd.DataFrame, column: str) -> Array:
+    values = read_numbers(sheet, [column])[:, 0]
+    return np.where(values < 0, np.nan, values) if is_age(column) else values
+
+
+def infer_task(name: str, cells: list[str]) -> Task:
+    if not holds_numbers(cells):
+        if is_age(name) and not any(cells):
+            return "regression"
+        if 2 * sum(bool(re.match(r"\d+[.,]\d", cell)) for cell in cells) > len(cells):
+            return "regression"  # numbers with a unit: reading them names the first such cell
+        return "classification"
+    values = np.array([to_number(cell) for cell in set(cells)])
+    distinct = np.unique(values[np.isfinite(values)])
+    if is_age(name) or np.any(distinct % 1):
+        return "regression"
+    if len(distinct) <= 2 or _words(name) & _CLASS_WORDS:
+        return "classification"
+    if len(distinct) > _MOST_CLASS_CODES:
+        return "regression"
+    raise InputError(
+        f"'{name}' holds {len(distinct)} whole numbers ({abridge(map(int, distinct))}), which could be "
+        "classes or amounts; set dataset.task to classification or regression"
+    )
+
+
+def as_labels(cells: pd.Series, name: str, notes: list[str]) -> Array:
+    """Classes or sites as text, "" where missing, with one spelling each."""
+    labels = cells.map(lambda cell: re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) if isinstance(cell, str) else "")
+    commonest: dict[str, str] = {}
+    spelling = {
+        # In codes as short as the genotypes Aa and aa, the case is the meaning.
+        label: commonest.setdefault(label.casefold(), label) if len(label) > 2 else label
+        for label in labels.value_counts().index
+    }
+    if merged := [f"'{label}' as '{usual}'" for label, usual in spelling.items() if label != usual]:
+        notes.append(f"'{name}': read {abridge(merged)}")
+    return labels.map(spelling).to_numpy(dtype=str)
+
+
+def has_value(cells: pd.Series, wanted: Scalar | list[Scalar]) -> Array:
+    """Where a cell equals a config value, as text in any case, as a number or as a truth value."""
+    options = wanted if isinstance(wanted, list) else [wanted]
+
+    def equals(cell: str, value: Scalar) -> bool:
+        if isinstance(value, bool):
+            return cell.casefold() in _BOOLEANS[value]
+        return cell.casefold() == str(value).strip().casefold() or to_number(cell) == to_number(str(value))
+
+    matching = [cell for cell in cells.dropna().unique() if any(equals(cell, value) for value in options)]
+    return cells.isin(matching).to_numpy()

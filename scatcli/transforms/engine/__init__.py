@@ -1,0 +1,1 @@
+"""What the wavelet transforms of every dimension share."""

@@ -1,0 +1,174 @@
+"""The scikit-learn face of wavelet scattering."""
+
+import math
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.transforms.wavelet2d.pixels import BadImageError
+from scatcli.transforms.wavelet2d.settings import Settings
+
+_settings = lru_cache(maxsize=128, typed=True)(Settings)
+
+
+class WaveletScattering(TransformerMixin, BaseEstimator):
+    """Wavelet scattering of images (Bruna and Mallat, "Classification with Scattering Operators").
+
+    Parameters
+    ----------
+    J : the number of scales. Maps are averaged over about 2^J pixels.
+    orientations : the number of wavelet angles in half a turn.
+    order, min_order : the longest and the shortest paths in the output.
+    oversampling : sample every signal 2^oversampling times more finely.
+    wavelet : "morlet", or "gabor", which lacks the correction to zero mean.
+    boundary : "reflect" or "zero".
+    pooling : "grid" for local averages, or "global" for one mean a path.
+    equal_scales : also follow paths on which a scale repeats.
+    rotation_invariant : combined scattering over position and angle. It always pools globally.
+    sigma, xi, sigma_phi : the finest wavelet's width and frequency, and the average's width over 2^J.
+    device : "cpu" for the compiled kernel, or a torch device such as "cuda".
+
+    Examples
+    --------
+    >>> images = np.random.default_rng(0).random((5, 28, 28))
+    >>> WaveletScattering(J=3).coefficients(images).shape
+    (5, 127, 4, 4)
+    """
+
+    def __init__(
+        self,
+        J: int = 3,
+        orientations: int = 6,
+        order: int = 2,
+        min_order: int = 0,
+        oversampling: int = 0,
+        wavelet: str = "morlet",
+        boundary: str = "reflect",
+        pooling: str = "grid",
+        equal_scales: bool = False,
+        rotation_invariant: bool = False,
+        sigma: float = 1.0,
+        xi: float = 3 * math.pi / 4,
+        sigma_phi: float = 2 / 3,
+        device: str = "cpu",
+    ) -> None:
+        self.J = J
+        self.orientations = orientations
+        self.order = order
+        self.min_order = min_order
+        self.oversampling = oversampling
+        self.wavelet = wavelet
+        self.boundary = boundary
+        self.pooling = pooling
+        self.equal_scales = equal_scales
+        self.rotation_invariant = rotation_invariant
+        self.sigma = sigma
+        self.xi = xi
+        self.sigma_phi = sigma_phi
+        self.device = device
+
+    @property
+    def settings(self) -> Settings:
+        return _settings(*(getattr(self, name) for name in Settings.__dataclass_fields__))
+
+    @property
+    def paths(self) -> Array:
+        """(paths, order, 2): the scale and orientation of each layer, padded with -1."""
+        padded = [[*path, *[(-1, -1)] * (self.order - len(path))] for path in self.settings.paths]
+        return np.array(padded, np.int64).reshape(len(padded), self.order, 2)
+
+    def coefficients(self, images: ArrayLike) -> Array:
+        """Map (n, H, W) images to (n, paths, h, w) float32 coefficients. No fit is needed.
+
+        Colour images, (n, H, W, channels), repeat the paths for each channel. With global pooling,
+        `images` may be a list of different sizes.
+        """
+        stacks = _stacks(images)
+        if len(stacks) == 1:
+            return self._scatter(*stacks[0])
+        if not self.settings.pools_globally or len({stack.shape[3:] for stack, _ in stacks}) > 1:
+            raise InputError("images differ in shape: give them one size and colour, or use pooling='global'")
+        order = np.argsort(np.concatenate([numbers for _, numbers in stacks]))
+        return np.concatenate([self._scatter(*stack) for stack in stacks])[order]
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn nothing but the size of the images, which `transform` then insists on."""
+        stack, _ = _stacks(X)[0]
+        self.settings.output_shape(stack.shape[1:3])
+        self.image_shape_ = stack.shape[1:]
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The coefficients, flattened to (n, features)."""
+        if hasattr(self, "image_shape_"):
+            compared = slice(2 if self.settings.pools_globally else 0, None)
+            for stack, _ in _stacks(X):
+                if stack.shape[1:][compared] != self.image_shape_[compared]:
+                    raise InputError(
+                        f"fitted on images of shape {self.image_shape_}, not {stack.shape[1:]}: "
+                        "resize them, or fit with pooling='global'"
+                    )
+        coefficients = self.coefficients(X)
+        return coefficients.reshape(len(coefficients), math.prod(coefficients.shape[1:]))
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Names such as `j0l3_j2l1[1,2]`, in the order of `transform`'s columns."""
+        if not hasattr(self, "image_shape_"):
+            raise NotFittedError("the features' names depend on the images' size: call fit first")
+        height, width, *channels = self.image_shape_
+        prefixes = [f"c{channel}_" for channel in range(channels[0])] if channels else [""]
+        paths = ["_".join(f"j{j}l{angle}" for j, angle in path) or "mean" for path in self.settings.paths]
+        cells = list(np.ndindex(self.settings.output_shape((height, width))))
+        return np.array([f"{c}{path}[{y},{x}]" for c in prefixes for path in paths for y, x in cells], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _scatter(self, stack: Array, numbers: Array) -> Array:
+        channels = stack.shape[3] if stack.ndim == 4 else 1
+        planes = np.moveaxis(stack, 3, 1).reshape(-1, *stack.shape[1:3]) if stack.ndim == 4 else stack
+        try:
+            # Each backend takes a while to import, so only the one in use is.
+            if self.device == "cpu":
+                from scatcli.transforms.wavelet2d.cpu import scatter
+
+                output = scatter(self.settings, planes)
+            else:
+                from scatcli.transforms.wavelet2d.torch_backend import scatter_on
+
+                output = scatter_on(self.device, self.settings, planes)
+        except BadImageError as error:
+            raise BadImageError(numbers[error.number // channels]) from None
+        return output.reshape(len(stack), channels * output.shape[1], *output.shape[2:])
+
+
+def _stacks(images: Any) -> list[tuple[Array, Array]]:
+    """The images as arrays of equal shape, each with the places of its members."""
+    if getattr(images, "dtype", None) == np.dtype(object) and images.ndim == 1:  # a data frame's column
+        images = list(images)
+    if isinstance(images, list | tuple) and images:
+        places: dict[tuple[int, ...], list[int]] = {}
+        for number, image in enumerate(images):
+            places.setdefault(np.shape(image), []).append(number)
+        stacks = [(np.array([images[n] for n in numbers]), np.array(numbers)) for numbers in places.values()]
+    else:
+        stack = np.asarray(images)
+        stacks = [(stack, np.arange(len(stack) if stack.ndim else 0))]
+    for stack, _ in stacks:
+        is_colour = stack.ndim == 4 and stack.shape[3] <= 4
+        if not (stack.ndim == 3 or is_colour) or 0 in stack.shape[1:] or stack.dtype.kind not in "buif":
+            raise InputError(
+                "expected real images of shape (n, H, W), or (n, H, W, channels) with up to 4 channels, "
+                f"not {stack.dtype} of shape {stack.shape}"
+            )
+    return stacks
