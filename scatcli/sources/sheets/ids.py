@@ -1,23 +1,62 @@
 """The columns that name a sheet's rows, and the subject behind an id."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
-from scatcli.sources.sheets.cells import holds_numbers
+from scatcli.sources.sheets.cells import MISSING_TEXT, holds_numbers
+from scatcli.sources.sheets.identifiers import Named, filled, filled_rows, identifies, named_as
 from scatcli.sources.sheets.names import match_column
 from scatcli.sources.sheets.regions import is_freesurfer_id
 from scatcli.sources.sheets.sheet import UNNAMED
 
-_PERSON = r"participant|subject|subj|sub|patient"
-_PERSON_ID = re.compile(rf"({_PERSON})([\W_]?id)?|rid|ptid|patno|eid", re.IGNORECASE)
-_OTHER_ID = re.compile(r"(.*[\W_]|scan|image|file|sample)?id", re.IGNORECASE)
 _BIDS_SESSION = re.compile(r"[_/]ses-[a-z0-9]+.*", re.IGNORECASE)
 _LONGITUDINAL = ".long."
+_PERSON_ID = re.compile(
+    r"(participant|subject|subj|sub|patient)([\W_]?id)?|rid|ptid|patno|eid", re.IGNORECASE
+)
+_OTHER_ID = re.compile(r"(.*[\W_]|scan|image|file|sample)?id", re.IGNORECASE)
 
 
 def is_id_name(column: str) -> bool:
     return bool(_PERSON_ID.fullmatch(column) or _OTHER_ID.fullmatch(column))
+
+
+def subject_column(
+    sheet: pd.DataFrame, free_columns: Iterable[str], target_cells: Iterable[object] | None = None
+) -> str | None:
+    """The one of `free_columns` that is named as an identifier and gives several rows to one value.
+
+    An individual wins over a part of one, such as a lesion; among equals, the coarser column wins.
+    `target_cells` has a cell for each row, and shows which columns only spell the class another way.
+    """
+    named = {column: kind for column in free_columns if (kind := identifies(sheet[column]))}
+    targets = None if target_cells is None else pd.Series(list(target_cells), index=sheet.index).astype(str)
+    # Where each row is another individual, a repeating lesion or sample number counts within individuals.
+    one_row_each = any(
+        identifies(sheet[column]) is Named.INDIVIDUAL and sheet[column].is_unique
+        for column in sheet.columns
+        if named_as(column) is Named.INDIVIDUAL
+    )
+    ranked = []
+    for column, kind in named.items():
+        cells = filled(sheet[column])
+        if cells.is_unique or (one_row_each and kind is not Named.INDIVIDUAL):
+            continue
+        if targets is None or not _spells_the_class(cells, targets[filled_rows(sheet[column])], kind):
+            ranked.append((kind, cells.nunique() + len(sheet) - len(cells), column))
+    return min(ranked)[2] if ranked else None
+
+
+def _spells_the_class(cells: pd.Series, targets: pd.Series, kind: Named) -> bool:
+    known = ~targets.str.casefold().isin(MISSING_TEXT).to_numpy()
+    cells, targets = cells[known], targets[known]
+    # Each individual may well have an age, or any other amount, that no other has.
+    if holds_numbers(targets) and (kind is not Named.OTHER or targets.str.contains(r"[.,]\d*[1-9]").any()):
+        return kind is not Named.OTHER and cells.nunique() == targets.nunique() <= 2
+    pairs = len(set(zip(cells, targets, strict=True)))
+    return 0 < pairs == cells.nunique() == targets.nunique()
 
 
 def repeats_a_person(cells: pd.Series) -> bool:

@@ -9,6 +9,11 @@ import pandas as pd
 from scatcli.errors import InputError
 
 
+def words_of(column: str) -> list[str]:
+    """`PatientID`, `patient_id` and `Patient ID` all give "patient" and "id". Digits are left out."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", column)]
+
+
 def match_column(columns: Iterable[str], name: str) -> str | None:
     """The column spelt `name`, else the one that differs from it only in letter case."""
     alike = [column for column in columns if column.casefold() == name.strip().casefold()]
