@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def workspace(monkeypatch, tmp_path):
     for name in ("data", "cache", "results"):
         monkeypatch.setenv(f"SCAT_{name.upper()}", str(tmp_path / f"scat-{name}"))
     monkeypatch.delenv("SCAT_DEBUG", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_fork_outlives_its_test():
+    yield
+    for process in multiprocessing.active_children():
+        process.kill()
+        process.join()
 
 
 @pytest.fixture

@@ -22,9 +22,9 @@ log = logging.getLogger("scatcli")
 
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
+        from scatcli.progress import Bar
 
-        tqdm.write(self.format(record), sys.stderr)
+        Bar.write(self.format(record), sys.stderr)
 
 
 def _set_logging(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:

@@ -12,9 +12,9 @@ from scatcli.config.recipe import Recipe
 from scatcli.errors import InputError
 from scatcli.experiment.identity import row_keys
 from scatcli.experiment.image_step import Batch, ImageStep
-from scatcli.experiment.progress import progress
 from scatcli.experiment.resources import check_disk
 from scatcli.experiment.survey import batches, survey
+from scatcli.progress import progress
 from scatcli.sources.dataset import Dataset, Images, Table
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards

@@ -18,8 +18,8 @@ from scatcli.experiment.evaluation import Piece, evaluate_run, evaluate_saved
 from scatcli.experiment.metrics import MAIN_METRIC, paired_difference, summarise
 from scatcli.experiment.plan import Experiment, Row
 from scatcli.experiment.predictor import Predictor
-from scatcli.experiment.progress import progress
 from scatcli.modalities.images import preprocess
+from scatcli.progress import progress
 from scatcli.sources.dataset import Images
 from scatcli.store.atomic import write_bytes
 from scatcli.store.csv_text import csv_text

@@ -11,10 +11,10 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
 from scatcli.experiment.plan import Experiment
-from scatcli.experiment.progress import progress
 from scatcli.experiment.resources import check_memory, memory_limit
 from scatcli.experiment.rows import Row
 from scatcli.experiment.splits import Parts
+from scatcli.progress import progress
 from scatcli.threads import parallel_algebra, thread_count
 
 if TYPE_CHECKING:

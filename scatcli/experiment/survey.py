@@ -6,7 +6,7 @@ import numpy as np
 
 from scatcli.arrays import KEY, Array, content_keys
 from scatcli.experiment import FEATURES_VERSION
-from scatcli.experiment.progress import progress
+from scatcli.progress import progress
 from scatcli.sources.dataset import Images
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards

@@ -10,9 +10,9 @@ from scatcli.experiment.evaluation import with_test
 from scatcli.experiment.image_step import ImageStep
 from scatcli.experiment.inputs import ImageInputs
 from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.progress import progress
 from scatcli.experiment.splits import Parts
 from scatcli.experiment.training import training_parts
+from scatcli.progress import progress
 from scatcli.transforms.wavelet2d import WaveletScattering
 
 
