@@ -2,12 +2,15 @@
 
 A transform or a model lists its parameters in a dataclass that derives from `Parameters`. Its
 estimator inherits that dataclass's constructor, and `section()` turns it into a config section.
+The descriptions are added to the estimator's docstring.
 """
 
 import dataclasses
+import inspect
 import re
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias, get_type_hints
+from types import NoneType
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
@@ -56,6 +59,11 @@ class Parameters:
 
     KIND: ClassVar[str]  # the value of `kind` in a config
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__doc__ and "KIND" not in vars(cls):
+            cls.__doc__ = with_descriptions(cls.__doc__, cls)
+
     @classmethod
     def section(cls) -> type[Section]:
         """The config section with these parameters."""
@@ -72,8 +80,28 @@ class Parameters:
             place = failure.errors()[0]["loc"]
             raise refusal(failure, str(place[0]) if place else "") from failure
 
+    def implied_values(self) -> dict[str, Any]:
+        """Values for the parameters left at None that follow from the others. A section holds these."""
+        return {}
+
     def check_together(self) -> None:
         """Raise InputError for values that are each allowed, but not in this combination."""
+
+
+def with_descriptions(docstring: str, declared: type[Parameters]) -> str:
+    """The docstring, with each parameter's type, default and description under "Parameters"."""
+    entries = "".join(
+        f"{field.name} : {_type_in_words(field.type)}, default {field.default!r}\n"
+        f"    {field.metadata['description']}\n"
+        for field in dataclasses.fields(declared)
+        if field.metadata
+    )
+    text, heading = inspect.cleandoc(docstring) + "\n\n", "Parameters\n----------\n"
+    if heading in text:  # it describes the parameters that are not config keys
+        return text.replace(heading, heading + entries).strip()
+    first_heading = re.search(r"^\w+\n-+$", text, re.MULTILINE)
+    place = first_heading.start() if first_heading else len(text)
+    return f"{text[:place]}{heading}{entries}\n{text[place:]}".strip()
 
 
 def refusal(failure: ValidationError, name: str) -> InputError:
@@ -93,6 +121,7 @@ def refusal(failure: ValidationError, name: str) -> InputError:
 @cache
 def _section(declared: type[Parameters]) -> type[Section]:
     def check_together(section: Section) -> Section:
+        vars(section).update(declared(**section.parameters()).implied_values())
         declared(**section.parameters()).check_together()
         return section
 
@@ -115,6 +144,19 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def _type_in_words(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is None:
+        return "None" if annotation is NoneType else getattr(annotation, "__name__", str(annotation))
+    if origin is Annotated:
+        return _type_in_words(arguments[0])
+    if origin is Literal:
+        return " or ".join(map(repr, arguments))
+    if origin in (list, tuple):
+        return f"{origin.__name__} of {_type_in_words(arguments[0])}"
+    return " or ".join(map(_type_in_words, arguments))
 
 
 def _in_plain_words(message: str) -> str:

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from scatcli.transforms.covariance.parameters import check_parameters
-from scatcli.transforms.covariance.tree import full_tree
-from scatcli.transforms.wavelet2d.settings import Settings
+from scatcli.transforms.covariance.parameters import CovarianceParameters
+from scatcli.transforms.wavelet2d.settings import Settings, WaveletParameters
 
 Whole: TypeAlias = Annotated[int, Field(strict=True, ge=0)]
 Count: TypeAlias = Annotated[int, Field(strict=True, ge=1)]
@@ -80,7 +79,7 @@ class Wavelet(Section):
 
     @property
     def settings(self) -> Settings:
-        return Settings(**self.parameters())
+        return WaveletParameters(**self.parameters()).settings
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -102,9 +101,7 @@ class Covariance(Section):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        check_parameters(self.parameters())
-        if self.prune is None:
-            full_tree(self.J, self.order)  # refuses too many paths
+        CovarianceParameters(**self.parameters()).checked()
         return self
 
 

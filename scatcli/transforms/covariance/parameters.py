@@ -1,15 +1,15 @@
-"""The wavelet families, and the limits on covariance scattering's parameters."""
+"""The wavelet families, and covariance scattering's parameters."""
 
-import math
-from collections.abc import Mapping
-from numbers import Integral, Real
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from scatcli.errors import InputError
+from scatcli.parameters import Number, Parameters, Whole, parameter
 from scatcli.transforms.covariance.diffusion import Diffusion
 from scatcli.transforms.covariance.family import Family
 from scatcli.transforms.covariance.hann import Hann, WarpedHann
 from scatcli.transforms.covariance.monic import Monic
+from scatcli.transforms.covariance.tree import check_full_tree
 
 FAMILIES: dict[str, type[Family]] = {
     "diffusion": Diffusion,
@@ -17,26 +17,34 @@ FAMILIES: dict[str, type[Family]] = {
     "hann_warped": WarpedHann,
     "monic": Monic,
 }
-MAX_J = 16
-MAX_ORDER = 8
 
-_CHOICES = {
-    "wavelet": tuple(FAMILIES),
-    "operator": ("normalized", "inverted"),
-    "aggregation": ("identity", "mean"),
-    "standardize": (True, False),
-}
+if TYPE_CHECKING:
+    FamilyName: TypeAlias = str
+else:
+    FamilyName = Literal[tuple(FAMILIES)]
 
 
-def check_parameters(parameters: Mapping[str, Any]) -> None:
-    for name, allowed in _CHOICES.items():
-        if (value := parameters[name]) not in allowed:
-            raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
-    wavelet, prune = parameters["wavelet"], parameters["prune"]
-    for name, low, high in (("J", FAMILIES[wavelet].min_J, MAX_J), ("order", 0, MAX_ORDER)):
-        if not (isinstance(value := parameters[name], Integral) and low <= int(value) <= high):
-            raise InputError(
-                f"{name} must be a whole number from {low} to {high} for {wavelet} wavelets, not {value!r}"
-            )
-    if prune is not None and not (isinstance(prune, Real) and 0 <= float(prune) < math.inf):
-        raise InputError(f"prune must be 0 or more, or unset to keep every path, not {prune!r}")
+@dataclass(eq=False, repr=False)
+class CovarianceParameters(Parameters):
+    """Covariance scattering of tables."""
+
+    KIND: ClassVar[str] = "covariance"
+
+    J: Whole = parameter(4, "The number of filters.", le=16)
+    order: Whole = parameter(2, "The longest path.", le=8)
+    wavelet: FamilyName = parameter("diffusion", "The filter family.")
+    operator: Literal["normalized", "inverted"] = parameter(
+        "normalized", "Which end of the spectrum is resolved."
+    )
+    aggregation: Literal["identity", "mean"] = parameter(
+        "identity", "Keep each region of a path, or their mean."
+    )
+    standardize: bool = parameter(True, "Standardise the columns first.")
+    prune: Number | None = parameter(None, "Keep a path only above this share of its parent's norm.")
+
+    def check_together(self) -> None:
+        least = FAMILIES[self.wavelet].min_J
+        if least > self.J:
+            raise InputError(f"J cannot be {self.J}: {self.wavelet} wavelets need at least {least}")
+        if self.prune is None:
+            check_full_tree(self.J, self.order)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.transforms.covariance.cascade import Cascade
-from scatcli.transforms.covariance.parameters import FAMILIES, check_parameters
+from scatcli.transforms.covariance.parameters import FAMILIES, CovarianceParameters
 from scatcli.transforms.covariance.tree import active_paths, full_tree, pad_paths, pruned_tree, unpad_paths
 
 MAX_COLUMNS = 5_000
@@ -23,18 +23,11 @@ _ROUNDING_STEPS = 16  # a difference of so many floating-point steps is taken fo
 _NEGLIGIBLE_GAIN = 1e-14
 
 
-class CovarianceScattering(TransformerMixin, BaseEstimator):
+class CovarianceScattering(TransformerMixin, BaseEstimator, CovarianceParameters):
     """Wavelets of the covariance matrix, alternated with the modulus. Fitting needs no labels.
 
-    Parameters
-    ----------
-    J : the number of filters, h_0 included.
-    order : the depth of the cascade.
-    wavelet : "diffusion", "hann", "hann_warped" or "monic".
-    operator : "normalized" puts the largest variance at the top of the spectrum, "inverted" at the bottom.
-    aggregation : "identity" keeps each region of a path, "mean" their average.
-    standardize : give each column zero mean and unit variance on the fitting rows.
-    prune : keep a path only if it has more than this share of its parent's norm. None keeps all.
+    J counts h_0 too. The "normalized" operator puts the largest variance at the top of the spectrum,
+    and the "inverted" one at the bottom.
 
     Attributes
     ----------
@@ -51,27 +44,9 @@ class CovarianceScattering(TransformerMixin, BaseEstimator):
     (100, 13, 8)
     """
 
-    def __init__(
-        self,
-        J: int = 4,
-        order: int = 2,
-        wavelet: str = "diffusion",
-        operator: str = "normalized",
-        aggregation: str = "identity",
-        standardize: bool = True,
-        prune: float | None = None,
-    ) -> None:
-        self.J = J
-        self.order = order
-        self.wavelet = wavelet
-        self.operator = operator
-        self.aggregation = aggregation
-        self.standardize = standardize
-        self.prune = prune
-
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the scaling, the covariance and the tree from (rows, regions) values."""
-        check_parameters(self.get_params())
+        self.checked()
         paths = full_tree(self.J, self.order) if self.prune is None else None
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
         if values.shape[1] > MAX_COLUMNS:

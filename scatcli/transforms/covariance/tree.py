@@ -13,8 +13,11 @@ _ROUNDING = 1e-13
 _PROBES = 4
 
 
-def full_tree(J: int, order: int) -> list[Path]:
+def check_full_tree(J: int, order: int) -> None:
     _check_size(sum(J**depth for depth in range(order + 1)), J, order)
+
+
+def full_tree(J: int, order: int) -> list[Path]:
     return [path for depth in range(order + 1) for path in product(range(J), repeat=depth)]
 
 

@@ -1,7 +1,7 @@
 """The scikit-learn face of wavelet scattering."""
 
 import math
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,27 +12,17 @@ from sklearn.exceptions import NotFittedError
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.transforms.wavelet2d.pixels import BadImageError
-from scatcli.transforms.wavelet2d.settings import Settings
-
-_settings = lru_cache(maxsize=128, typed=True)(Settings)
+from scatcli.transforms.wavelet2d.settings import WaveletParameters
 
 
-class WaveletScattering(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
     """Wavelet scattering of images (Bruna and Mallat, "Classification with Scattering Operators").
 
     Parameters
     ----------
-    J : the number of scales. Maps are averaged over about 2^J pixels.
-    orientations : the number of wavelet angles in half a turn.
-    order, min_order : the longest and the shortest paths in the output.
-    oversampling : sample every signal 2^oversampling times more finely.
-    wavelet : "morlet", or "gabor", which lacks the correction to zero mean.
-    boundary : "reflect" or "zero".
-    pooling : "grid" for local averages, or "global" for one mean a path.
-    equal_scales : also follow paths on which a scale repeats.
-    rotation_invariant : combined scattering over position and angle. It always pools globally.
-    sigma, xi, sigma_phi : the finest wavelet's width and frequency, and the average's width over 2^J.
-    device : "cpu" for the compiled kernel, or a torch device such as "cuda".
+    device : str, default 'cpu'
+        "cpu" for the compiled kernel, or a torch device such as "cuda".
 
     Examples
     --------
@@ -41,41 +31,7 @@ class WaveletScattering(TransformerMixin, BaseEstimator):
     (5, 127, 4, 4)
     """
 
-    def __init__(
-        self,
-        J: int = 3,
-        orientations: int = 6,
-        order: int = 2,
-        min_order: int = 0,
-        oversampling: int = 0,
-        wavelet: str = "morlet",
-        boundary: str = "reflect",
-        pooling: str = "grid",
-        equal_scales: bool = False,
-        rotation_invariant: bool = False,
-        sigma: float = 1.0,
-        xi: float = 3 * math.pi / 4,
-        sigma_phi: float = 2 / 3,
-        device: str = "cpu",
-    ) -> None:
-        self.J = J
-        self.orientations = orientations
-        self.order = order
-        self.min_order = min_order
-        self.oversampling = oversampling
-        self.wavelet = wavelet
-        self.boundary = boundary
-        self.pooling = pooling
-        self.equal_scales = equal_scales
-        self.rotation_invariant = rotation_invariant
-        self.sigma = sigma
-        self.xi = xi
-        self.sigma_phi = sigma_phi
-        self.device = device
-
-    @property
-    def settings(self) -> Settings:
-        return _settings(*(getattr(self, name) for name in Settings.__dataclass_fields__))
+    device: str = "cpu"
 
     @property
     def paths(self) -> Array:

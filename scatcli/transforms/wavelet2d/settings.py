@@ -1,62 +1,77 @@
 """What defines a wavelet scattering transform, and the paths and sizes that follow from it."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from numbers import Integral, Real
-from typing import TypeAlias
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from operator import attrgetter
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import Field
 
 from scatcli.errors import InputError
+from scatcli.parameters import Count, Number, Parameters, Whole, parameter
 
 Path: TypeAlias = tuple[tuple[int, int], ...]  # (scale, orientation) for each layer
 Shape: TypeAlias = tuple[int, int]
+Width: TypeAlias = Annotated[float, Field(strict=True, ge=0.1, le=16)]
 
 MAX_PATHS = 200_000
-_WHOLE_NUMBERS = {
-    "J": (0, 16),
-    "orientations": (1, 64),
-    "order": (0, 6),
-    "min_order": (0, 6),
-    "oversampling": (0, 16),
-}
-_REAL_NUMBERS = {"sigma": (0.1, 16.0), "sigma_phi": (0.1, 16.0), "xi": (0.0, math.pi)}
-_CHOICES = {
-    "wavelet": ("morlet", "gabor"),
-    "boundary": ("reflect", "zero"),
-    "pooling": ("grid", "global"),
-}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The parameters of `WaveletScattering`, checked and hashable."""
+@dataclass(eq=False, repr=False)
+class WaveletParameters(Parameters):
+    """Wavelet scattering of images."""
 
-    J: int
-    orientations: int
-    order: int
-    min_order: int
-    oversampling: int
-    wavelet: str
-    boundary: str
-    pooling: str
-    equal_scales: bool
-    rotation_invariant: bool
-    sigma: float
-    xi: float
-    sigma_phi: float
+    KIND: ClassVar[str] = "wavelet"
+
+    J: Whole = parameter(3, "The number of scales; at most log2 of the shorter side, rounded up.", le=16)
+    orientations: Count = parameter(6, "Wavelet angles in half a turn.", le=64)
+    order: Whole = parameter(2, "The longest path.", le=6)
+    min_order: Whole = parameter(0, "The shortest path.", le=6)
+    oversampling: Whole = parameter(0, "Sample 2^oversampling times more finely.", le=16)
+    wavelet: Literal["morlet", "gabor"] = parameter("morlet", "Morlet is Gabor corrected to zero mean.")
+    boundary: Literal["reflect", "zero"] = parameter("reflect", "How signals continue past the edge.")
+    pooling: Literal["grid", "global"] | None = parameter(
+        None, "Local averages, or one mean a path. Default: `grid`, or `global` where rotation-invariant."
+    )
+    equal_scales: bool = parameter(False, "Also follow paths on which a scale repeats.")
+    rotation_invariant: bool = parameter(
+        False, "Combined scattering over position and angle; pools globally."
+    )
+    sigma: Width = parameter(1.0, "The finest wavelet's width, in pixels.")
+    xi: Number = parameter(3 * math.pi / 4, "The finest wavelet's frequency, in radians a pixel.", le=math.pi)
+    sigma_phi: Width = parameter(2 / 3, "The average's width, over 2^J.")
+
+    @property
+    def settings(self) -> "Settings":
+        """The present values, checked. Each set of values is checked only once."""
+        return _checked_settings(*_values_of(self))
+
+    def implied_values(self) -> dict[str, Any]:
+        return {"pooling": self.pooling or ("global" if self.rotation_invariant else "grid")}
+
+    def check_together(self) -> None:
+        Settings(*_values_of(self))
+
+
+_values_of = attrgetter(*(field.name for field in fields(WaveletParameters)))
+
+
+@lru_cache(maxsize=128, typed=True)
+def _checked_settings(*values: Any) -> "Settings":
+    return Settings(**WaveletParameters(*values).checked().parameters())
+
+
+@dataclass(unsafe_hash=True)
+class Settings(WaveletParameters):
+    """Checked parameters, and the paths and sizes that follow from them. Caches are keyed by them."""
 
     def __post_init__(self) -> None:
-        for kind, noun, limits in (
-            (Integral, "whole number", _WHOLE_NUMBERS),
-            (Real, "number", _REAL_NUMBERS),
-        ):
-            for name, (low, high) in limits.items():
-                value = getattr(self, name)
-                if not (isinstance(value, kind) and low <= float(value) <= high):
-                    raise InputError(f"{name} must be a {noun} from {low:g} to {high:g}, not {value!r}")
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
+        if self.rotation_invariant and self.pooling != "global":
+            raise InputError(
+                "rotation_invariant needs global pooling, since a grid would turn with the image: "
+                "leave pooling unset"
+            )
         if self.rotation_invariant and self.order > 2:
             raise InputError(f"rotation_invariant goes up to order 2, not {self.order}")
         if not self.path_count:
@@ -69,8 +84,7 @@ class Settings:
 
     @property
     def pools_globally(self) -> bool:
-        # A grid of positions would turn with the image.
-        return self.pooling == "global" or self.rotation_invariant
+        return self.pooling == "global"
 
     def resolution(self, scale: int) -> int:
         """log2 of the sampling step of a signal filtered at `scale`."""

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.parameters import with_descriptions
 from scatcli.transforms.torch_device import full_precision, to_device, torch
 from scatcli.transforms.wavelet2d.cascade import Cascade
-from scatcli.transforms.wavelet2d.estimator import WaveletScattering
 from scatcli.transforms.wavelet2d.operators import Filtering, Operator, morlet_corrections, oblique_pairs
 from scatcli.transforms.wavelet2d.pixels import as_float32
-from scatcli.transforms.wavelet2d.settings import Path, Settings
+from scatcli.transforms.wavelet2d.settings import Path, Settings, WaveletParameters
 
 Tensor: TypeAlias = Any  # maps are (images, maps, H, W)
 
@@ -27,13 +27,18 @@ class TorchScattering(torch.nn.Module):
 
     It takes that class's parameters, has no weights, and runs on the device of its input.
 
+    Examples
+    --------
     >>> TorchScattering(J=2)(torch.rand(4, 3, 32, 32)).shape
     torch.Size([4, 3, 49, 8, 8])
     """
 
+    __doc__ = with_descriptions(__doc__ or "", WaveletParameters)
+
     def __init__(self, **parameters: Any) -> None:
         super().__init__()
-        self.settings = WaveletScattering(**parameters).settings
+        parameters.pop("device", None)  # an estimator's `get_params()` includes it
+        self.settings = WaveletParameters(**parameters).settings
 
     def forward(self, images: Tensor) -> Tensor:
         planes = images.reshape(-1, *images.shape[-2:]).to(torch.promote_types(images.dtype, torch.float32))

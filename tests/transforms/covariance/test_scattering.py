@@ -208,13 +208,13 @@ def test_fitted_state_is_plain_data():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"J": 40}, "from 2 to 16"),
-        ({"J": 2, "wavelet": "hann"}, "from 3 to 16"),
+        ({"J": 40}, "at most 16"),
+        ({"J": 2, "wavelet": "hann"}, "hann wavelets need at least 3"),
         ({"J": 3.5}, "whole number"),
-        ({"order": 9}, "from 0 to 8"),
+        ({"order": 9}, "at most 8"),
         ({"J": 10, "order": 6}, "limit is 20,000"),
-        ({"wavelet": "morlet"}, "one of diffusion"),
-        ({"prune": -1}, "0 or more"),
+        ({"wavelet": "morlet"}, "expected 'diffusion', "),
+        ({"prune": -1}, "at least 0"),
     ],
 )
 def test_absurd_settings_name_the_limit(parameters, message):

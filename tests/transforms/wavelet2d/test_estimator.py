@@ -82,12 +82,13 @@ def test_other_shapes_are_refused(x):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"order": 9}, "order must be .* to 6"),
-        ({"J": 40}, "J must be .* to 16"),
+        ({"order": 9}, "order cannot be 9: expected at most 6"),
+        ({"J": 40}, "J cannot be 40: expected at most 16"),
         ({"J": 2.5}, "whole number"),
         ({"J": 12, "order": 5}, "limit is 200,000"),
-        ({"wavelet": "haar"}, "morlet or gabor"),
+        ({"wavelet": "haar"}, "'morlet' or 'gabor'"),
         ({"min_order": 3}, "no path"),
+        ({"rotation_invariant": True, "pooling": "grid"}, "needs global pooling"),
     ],
 )
 def test_absurd_settings_name_the_limit(parameters, message):
