@@ -15,7 +15,7 @@ from scatcli.experiment.image_step import Batch, ImageStep
 from scatcli.experiment.resources import check_disk
 from scatcli.experiment.survey import batches, survey
 from scatcli.progress import progress
-from scatcli.sources.dataset import Dataset, Images, Table
+from scatcli.sources.dataset import Dataset, Samples, Table
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards
 from scatcli.transforms.wavelet2d.settings import Shape
@@ -52,7 +52,7 @@ class TableInputs:
 
 
 class ImageInputs:
-    def __init__(self, images: Images, ids: Array, device: str, cached: bool = True) -> None:
+    def __init__(self, images: Samples, ids: Array, device: str, cached: bool = True) -> None:
         self.images, self.ids, self.device = images, ids, device
         records = survey(images, cached)
         self.keys, self.shapes = np.ascontiguousarray(records["key"]), records["shape"]

@@ -20,7 +20,7 @@ from scatcli.experiment.plan import Experiment, Row
 from scatcli.experiment.predictor import Predictor
 from scatcli.modalities.images import preprocess
 from scatcli.progress import progress
-from scatcli.sources.dataset import Images
+from scatcli.sources.dataset import Samples
 from scatcli.store.atomic import write_bytes
 from scatcli.store.csv_text import csv_text
 from scatcli.store.documents import digest
@@ -177,12 +177,12 @@ def _worst_mistakes(experiment: Experiment, piece: Piece) -> list[dict[str, Any]
                 "prediction": piece["predictions"][place],
             }
         )
-        if isinstance(dataset.samples, Images):
+        if isinstance(dataset.samples, Samples):
             mistakes[-1]["png"] = _thumbnail(dataset.samples, row)
     return mistakes
 
 
-def _thumbnail(images: Images, row: int) -> str:
+def _thumbnail(images: Samples, row: int) -> str:
     from PIL import Image
 
     image = images.read(np.array([row]))[0]

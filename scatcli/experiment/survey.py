@@ -7,7 +7,7 @@ import numpy as np
 from scatcli.arrays import KEY, Array, content_keys
 from scatcli.experiment import FEATURES_VERSION
 from scatcli.progress import progress
-from scatcli.sources.dataset import Images
+from scatcli.sources.dataset import Samples
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards
 from scatcli.threads import parallel_map, thread_count
@@ -16,7 +16,7 @@ RECORD = np.dtype([("key", KEY), ("shape", np.int64, 2), ("is_colour", np.bool_)
 _PIXELS_PER_THREAD = 2**24
 
 
-def survey(images: Images, cached: bool = True) -> Array:
+def survey(images: Samples, cached: bool = True) -> Array:
     """One `RECORD` an image. A file that was surveyed before is hashed, but not decoded."""
     rows = np.arange(len(images))
     file_keys = images.file_keys() if cached else None
@@ -28,7 +28,7 @@ def survey(images: Images, cached: bool = True) -> Array:
     return shards.read(file_keys).view(RECORD).ravel()
 
 
-def _surveyed(images: Images, rows: Array) -> Iterator[tuple[Array, Array]]:
+def _surveyed(images: Samples, rows: Array) -> Iterator[tuple[Array, Array]]:
     if not len(rows):
         return
     first = images.read(rows[:1])

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Protocol
 
 from scatcli.errors import InputError
-from scatcli.modalities.images.decode import read_image
-from scatcli.modalities.images.files import scan_folder
 from scatcli.sources.download import PublishedFile, copy_verified, download, find_under, staging, unpack
+from scatcli.sources.failures import reading
+from scatcli.sources.scanning import FileType, scan_folder
+
+_PNG_FILES = FileType("image", (".png",))
 
 
 class Contents(Protocol):
@@ -54,7 +56,7 @@ class Files:
 
 @dataclass(frozen=True)
 class Archive:
-    """An archive of class folders that is kept unpacked, and so is checked by its structure."""
+    """An archive of class folders of PNG files that is kept unpacked, and so is checked by its structure."""
 
     file: PublishedFile
     root: str
@@ -105,7 +107,7 @@ class Archive:
             raise InputError(f"{error}, or unpack it and give --from the {self.root} folder") from error
 
     def _images_in(self, tree: Path, mend: str) -> list[str]:
-        names = scan_folder(tree).names
+        names = scan_folder(tree, _PNG_FILES).names
         counts = Counter(name.rpartition("/")[0] for name in names)
         uneven = [f"; {name or '.'} has {count}" for name, count in counts.items() if count != self.per_class]
         if len(counts) != self.classes or uneven:
@@ -116,10 +118,14 @@ class Archive:
         return names
 
     def _check_image(self, path: Path) -> None:
-        shape = read_image(path).shape
+        from PIL import Image
+
+        with reading(path), Image.open(path) as image:
+            image.load()
+            shape = (image.height, image.width)
         if self.size and shape != self.size:
             raise InputError(
-                f"{path} has shape {shape}, but {self.root} holds grey images of {self.size}: "
+                f"{path} has shape {shape}, but {self.root} holds images of {self.size}: "
                 "give --from the published folder"
             )
 

@@ -48,21 +48,21 @@ class DatasetSpec(BaseModel):
         return [self.path] if isinstance(self.path, Path) else list(self.path or [])
 
 
-class Images(ABC):
-    """Images that are read on demand, so that memory does not grow with their number."""
+class Samples(ABC):
+    """Samples that are read on demand, so that memory does not grow with their number."""
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def read(self, rows: Array) -> Sequence[Array] | Array:
-        """The images at `rows`, as a viewer shows them: (H, W) or (H, W, 3), in their stored type.
+        """The samples at `rows`, with any channels last: an image is (H, W) or (H, W, C).
 
         Array-backed sources return one stacked array.
         """
 
     def file_keys(self) -> Array | None:
-        """A hash of each image's file, where that is cheaper than reading its pixels."""
+        """A hash of each sample's file, where that is cheaper than decoding it."""
         return None
 
 
@@ -76,7 +76,7 @@ class Table:
 class Dataset:
     """Samples and what is known about each. Every array has one entry per sample."""
 
-    samples: Images | Table
+    samples: Samples | Table
     ids: Array  # text
     targets: Array  # classes as text ("" if unlabelled), or float64 numbers (NaN if unlabelled)
     subjects: Array | None = None  # text; a subject never straddles a split

@@ -9,30 +9,27 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.modalities.images.pixels import (
-    check_finite,
+    check_measured,
     check_size,
     flatten_alpha,
-    reading,
     to_supported_type,
     white_level,
 )
+from scatcli.sources.failures import reading
+from scatcli.sources.scanning import FileType
 
-IMAGE_SUFFIXES = frozenset(
-    {
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-        ".webp",
-        ".pbm",
-        ".pgm",
-        ".ppm",
-    }
+IMAGE_FILES = FileType(
+    noun="image",
+    suffixes=(
+        *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff"),
+        *(".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm", ".pnm"),
+    ),
+    foreign_suffixes=(
+        *(".heic", ".heif", ".avif", ".jxl", ".jp2", ".j2k", ".psd", ".svg", ".eps", ".tga", ".pcx", ".exr"),
+        *(".hdr", ".dng", ".raw", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".dcm", ".dicom"),
+        *(".nii", ".nii.gz", ".mgz", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".fits"),
+    ),
+    usual_formats="PNG, JPEG or TIFF",
 )
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _TIFF_HEADER_SIZES = {b"II*\0": 8, b"MM\0*": 8, b"II+\0": 16, b"MM\0+": 16}
@@ -52,7 +49,7 @@ def read_image(path: Path) -> Array:
         pixels = (
             _decode_tiff(path, data) if data[:4] in _TIFF_HEADER_SIZES else _decode_with_pillow(path, data)
         )
-    check_finite(path, pixels)
+    check_measured(path, pixels)
     return np.ascontiguousarray(pixels[..., 0] if pixels.ndim == 3 and _is_grey(pixels) else pixels)
 
 

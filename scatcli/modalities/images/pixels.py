@@ -1,44 +1,57 @@
 """Rules that hold for every image, whichever kind of file it came from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.errors import InputError, ScatError
+from scatcli.errors import InputError
 
 MAX_PIXELS = 250_000_000  # the largest phone cameras give 200 million
 _NEARLY_WHITE = 0.9
+_ABSURD = 1e30  # mapping software marks holes with the largest float32
+_NO_DATA_CODES = (-9999, -32767, -32768, -99999)
 
 
-@contextmanager
-def reading(name: object) -> Iterator[None]:
-    """Turn a decoder's failure into an error that names the file."""
-    try:
-        yield
-    except ScatError:
-        raise
-    except Exception as error:  # on damaged input, decoders raise nearly every type there is
-        cause = str(error).rstrip(".") or type(error).__name__
-        raise InputError(f"cannot read {name} ({cause}): if it is damaged, replace or remove it") from error
-
-
-def check_size(name: object, height: int, width: int) -> None:
-    if not 0 < height * width <= MAX_PIXELS:
+def check_size(name: object, height: int, width: int, channels: int = 1) -> None:
+    if not 0 < height * width <= MAX_PIXELS or height * width * channels > 4 * MAX_PIXELS:
         raise InputError(
-            f"{name} claims {width}x{height} pixels, but an image must have from 1 to {MAX_PIXELS:,}: "
-            "reduce it, or cut it into tiles"
+            f"{name} claims {width}x{height} pixels of {channels} channel(s), but an image must have "
+            f"from 1 to {MAX_PIXELS:,}, and fewer above 4 channels: reduce it, or cut it into tiles"
         )
 
 
-def check_finite(name: object, pixels: Array) -> None:
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError(f"{name} has a pixel that is NaN or infinite: fill it in, or remove the image")
+def is_measured(pixels: Array) -> bool:
+    """False if a pixel is NaN or infinite, or could be a code for no data."""
+    if pixels.dtype.kind not in "if":
+        return True
+    lowest, highest = float(pixels.min()), float(pixels.max())
+    return lowest > -_ABSURD and highest < _ABSURD and lowest not in _NO_DATA_CODES
 
 
-def to_supported_type(pixels: Array) -> Array:
-    """uint8, uint16 or float, in native byte order. Other integers take the scale of uint16."""
+def check_measured(name: object, pixels: Array, no_data: float | None = None) -> None:
+    """Refuse an image with holes. `no_data` is the code that its file declares for them."""
+    if no_data is not None and (pixels == no_data).any():
+        raise _has_holes(name, f"holds the no-data value {no_data:g}")
+    if is_measured(pixels):
+        return
+    if not np.isfinite(pixels).all():
+        raise _has_holes(name, "is NaN or infinite")
+    lowest, highest = float(pixels.min()), float(pixels.max())
+    if max(-lowest, highest) >= _ABSURD:
+        raise _has_holes(name, f"holds the no-data value {max(lowest, highest, key=abs):g}")
+    # A real measurement at such a value has others near it.
+    if not ((pixels > lowest) & (pixels < lowest / 2)).any():
+        raise _has_holes(name, f"holds the no-data value {lowest:g}")
+
+
+def _has_holes(name: object, cause: str) -> InputError:
+    return InputError(f"{name} has a pixel that {cause}: fill it in, or remove the image")
+
+
+def to_supported_type(pixels: Array, integer_white: int | None = None) -> Array:
+    """uint8, uint16 or float, in native byte order.
+
+    Other integers become floats, with white at `integer_white`: by default 255 for int8, and else 65535.
+    """
     kind, size = pixels.dtype.kind, pixels.dtype.itemsize
     if kind == "b":
         return np.where(pixels, np.uint8(255), np.uint8(0))
@@ -46,7 +59,7 @@ def to_supported_type(pixels: Array) -> Array:
         return pixels.astype(np.float32 if size <= 4 else np.float64, copy=False)
     if kind == "u" and size <= 2:
         return pixels.astype(f"u{size}", copy=False)
-    return pixels.astype(np.float32) / np.float32(65535)
+    return pixels.astype(np.float32) / np.float32(integer_white or (255 if size == 1 else 65535))
 
 
 def white_level(pixels: Array) -> float:

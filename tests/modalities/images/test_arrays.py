@@ -83,7 +83,7 @@ def test_labels_in_a_second_file(npy):
         (IMAGES.astype(np.float16), IMAGES.astype(np.float32)),
         (IMAGES > 99, (IMAGES > 99) * np.uint8(255)),
         (np.moveaxis(noise(2, 7, 5, 3), -1, 1), noise(2, 7, 5, 3)),
-        (np.zeros((2, 7, 5, 4), np.uint8), np.full((2, 7, 5, 3), 255, np.uint8)),
+        (noise(2, 7, 5, 4), noise(2, 7, 5, 4)),
     ],
 )
 def test_layouts_and_types(npy, stored, expected):

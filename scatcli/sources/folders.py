@@ -1,22 +1,17 @@
-"""Folders of images, labelled by the subfolder that each is in."""
+"""Folders of samples, labelled by the subfolder that each is in."""
 
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.errors import InputError
-from scatcli.modalities.images.files import FileImages, as_text, scan_folder
-from scatcli.modalities.images.parts import official_test, part_named
-from scatcli.sources.dataset import Dataset
+from scatcli.sources.dataset import Dataset, Samples
+from scatcli.sources.parts import official_test, part_named
+from scatcli.sources.scanning import as_text
 
 
-def read_folder(folder: Path) -> Dataset:
-    """Class folders, with or without train/ and test/ above them. Images in neither are unlabelled."""
-    names, notes = scan_folder(folder)
-    if not names:
-        raise InputError(f"{folder} holds no images: put them in one subfolder for each class")
+def label_by_folder(samples: Samples, names: list[str], notes: list[str]) -> Dataset:
+    """Class folders, with or without train/ and test/ above them. Samples in neither are unlabelled."""
     ids = [as_text(name) for name in names]
     # macOS stores accents decomposed, which would make two classes of one name.
     trails = _below_wrappers([unicodedata.normalize("NFC", name).split("/")[:-1] for name in ids])
@@ -34,11 +29,10 @@ def read_folder(folder: Path) -> Dataset:
 
     if unlabelled := int((classes == "").sum()):
         notes.append(
-            f"{unlabelled} image(s) are in no class folder, and so are unlabelled. "
+            f"{unlabelled} file(s) are in no class folder, and so are unlabelled. "
             "If a table lists their labels, give that as dataset.path."
         )
-    images = FileImages([folder / name for name in names])
-    return Dataset(images, np.array(ids), classes, official_test=test, notes=notes)
+    return Dataset(samples, np.array(ids), classes, official_test=test, notes=notes)
 
 
 def _first(trail: list[str]) -> str:

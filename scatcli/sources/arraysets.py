@@ -1,4 +1,4 @@
-"""Data sets in array files: which arrays are the images, the labels and the parts."""
+"""Data sets in array files: which arrays are the samples, the labels and the parts."""
 
 import re
 from pathlib import Path
@@ -7,65 +7,70 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.images.arrayfiles import Openers, open_arrays
-from scatcli.modalities.images.parts import PART_NAMES, official_test, part_named
-from scatcli.modalities.images.pixels import reading
-from scatcli.modalities.images.stacks import StackedImages
+from scatcli.sources.arrayfiles import StoredArrays, open_arrays
 from scatcli.sources.dataset import Dataset, DatasetSpec, Task
+from scatcli.sources.failures import reading
+from scatcli.sources.parts import PART_NAMES, official_test, part_named
+from scatcli.sources.stacks import Stack, StackedSamples
 
-_IMAGE_NAMES = ("images", "image", "imgs", "x", "data", "arr_0")
+_SAMPLE_NAMES = ("images", "image", "imgs", "signals", "volumes", "x", "data", "arr_0")
 _LABEL_NAMES = ("labels", "label", "y", "targets", "target", "arr_1")
 
 
-class _ArrayFile:
+class ArrayFile:
     """A file's arrays, by role and part: x_train, train_x and train/x are all x of the part train."""
 
-    def __init__(self, path: Path, arrays: Openers) -> None:
+    def __init__(self, path: Path, arrays: StoredArrays, labels_path: Path | None = None) -> None:
         self.path, self.arrays = path, arrays
-        self._names = {_role_and_part(name): name for name in arrays}
-        self._stacks = {part: name for part in ("", *PART_NAMES) if (name := self._find(_IMAGE_NAMES, part))}
+        if len(arrays) == 1 and labels_path:
+            self.arrays = {"data": next(iter(arrays.values()))}
+        if labels_path:
+            labels = open_arrays(labels_path)
+            self.arrays = self.arrays | ({"labels": labels.popitem()[1]} if len(labels) == 1 else labels)
+        self._names = {_role_and_part(name): name for name in self.arrays}
+        self._stacks = {part: name for part in ("", *PART_NAMES) if (name := self._find(_SAMPLE_NAMES, part))}
         if not self._stacks and len(arrays) == 1:
             self._stacks = {"": next(iter(arrays))}
         if not self._stacks or ("" in self._stacks and len(self._stacks) > 1):
-            raise self._lacks("one clear set of images, named images, X, or x_train and x_test")
+            raise self._lacks("one clear set of samples, named X, images, data, or x_train and x_test")
         self._used = set(self._stacks.values())
-        stacks = {f"{name} in {path}": arrays[name]() for name in self._stacks.values()}
-        self.images = StackedImages(stacks)
-        self._counts = {
-            part: stack.shape[0] for part, stack in zip(self._stacks, stacks.values(), strict=True)
-        }
+        self.shape = self.arrays[next(iter(self._stacks.values()))].shape()  # of the first part
 
-    def parts(self) -> Array:
-        return np.repeat(list(self._counts), list(self._counts.values()))
+    def open_stacks(self) -> dict[str, Stack]:
+        """The samples of each part, under a name for messages."""
+        return {f"{name} in {self.path}": self.arrays[name].open() for name in self._stacks.values()}
+
+    def parts(self, counts: list[int]) -> Array:
+        return np.repeat(list(self._stacks), counts)
 
     def unused(self) -> list[str]:
         return [name for name in self.arrays if name not in self._used]
 
-    def column(self, chosen: str | None, defaults: tuple[str, ...]) -> Array | None:
-        """One value per image as text, "" where missing, from the chosen array or else a default one."""
+    def column(self, chosen: str | None, defaults: tuple[str, ...], counts: list[int]) -> Array | None:
+        """One value per sample as text, "" where missing, from the chosen array or else a default one."""
         roles = (_role_and_part(chosen)[0],) if chosen else defaults
-        names = {part: self._find(roles, part) for part in self._counts}
+        names = {part: self._find(roles, part) for part in self._stacks}
         if not any(names.values()):
             if chosen:
                 raise self._lacks(f"an array named {chosen}")
             return None
         return np.concatenate(
             [
-                self._cells(name, self._counts[part]) if name else np.full(self._counts[part], "")
-                for part, name in names.items()
+                self._cells(name, count) if name else np.full(count, "")
+                for name, count in zip(names.values(), counts, strict=True)
             ]
         )
 
     def _cells(self, name: str, count: int) -> Array:
         self._used.add(name)
-        stack = self.arrays[name]()
+        stack = self.arrays[name].open()
         with reading(f"{name} in {self.path}"):
             values = np.squeeze(stack[:]) if count > 1 else stack[:].reshape(-1)
             if values.ndim == 2 and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
                 values = values.argmax(axis=1)  # one-hot
             if values.shape != (count,):
                 raise InputError(
-                    f"{name} in {self.path} has shape {stack.shape}: it needs {count} values, one an image"
+                    f"{name} in {self.path} has shape {stack.shape}: it needs {count} values, one a sample"
                 )
             distinct, codes = np.unique(values, return_inverse=True)
             return np.array([_as_cell(value) for value in distinct.tolist()])[codes]
@@ -77,35 +82,28 @@ class _ArrayFile:
         return InputError(f"{self.path} needs {wanted}; it holds {', '.join(self.arrays) or 'nothing'}")
 
 
-def read_array_images(path: Path) -> StackedImages:
-    return _ArrayFile(path, open_arrays(path)).images
-
-
-def read_array_set(path: Path, spec: DatasetSpec, labels_path: Path | None = None) -> Dataset:
-    """The images in an array file, with the labels in it or in a second file."""
-    arrays = open_arrays(path)
-    if labels_path:
-        labels = open_arrays(labels_path)
-        arrays |= {"labels": labels.popitem()[1]} if len(labels) == 1 else labels
-    file = _ArrayFile(path, arrays)
-    notes = list(file.images.notes)
-    cells = file.column(spec.target, _LABEL_NAMES)
+def read_array_set(file: ArrayFile, samples: StackedSamples, spec: DatasetSpec) -> Dataset:
+    """The samples of an array file, with what its other arrays say of them."""
+    path, counts, notes = file.path, samples.counts, list(samples.notes)
+    cells = file.column(spec.target, _LABEL_NAMES, counts)
     if cells is None:
-        notes.append(f"{path} has no array named labels or y, so its images are unlabelled.")
-        cells = np.full(len(file.images), "")
+        notes.append(f"{path} has no array named labels or y, so its samples are unlabelled.")
+        cells = np.full(len(samples), "")
     targets = _targets(cells, spec, notes)
-    subjects = file.column(spec.subject, ("subjects", "subject"))
-    groups = file.column(spec.group, ("groups", "group"))
+    subjects = file.column(spec.subject, ("subjects", "subject"), counts)
+    groups = file.column(spec.group, ("groups", "group"), counts)
     if unused := file.unused():
         notes.append(f"Passed over these arrays in {path}: {', '.join(unused)}.")
-    ids = file.images.ids()
+    ids = samples.ids()
     return Dataset(
-        file.images,
+        samples,
         ids,
         targets,
-        subjects=None if subjects is None else np.where(subjects == "", np.char.add("image ", ids), subjects),
+        subjects=None
+        if subjects is None
+        else np.where(subjects == "", np.char.add("sample ", ids), subjects),
         groups=groups,
-        official_test=official_test(file.parts(), targets, notes),
+        official_test=official_test(file.parts(counts), targets, notes),
         notes=notes,
     )
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError, ScatError
-from scatcli.modalities.images.stacks import check_count
+from scatcli.sources.stacks import check_count
 
 _COPY_BYTES = 1 << 20
 
@@ -48,11 +48,11 @@ class MappedArray:
                 f"but it holds {held:,}; replace it"
             )
 
-    def __getitem__(self, rows: slice) -> Array:
+    def __getitem__(self, slices: slice | tuple[slice, ...]) -> Array:
         # A new mapping each time: a lasting one would keep every page that was ever read resident.
         with self._lock:
             mapped = np.memmap(self._file, self.dtype, "r", self._offset, self.shape, self._order)
-        return np.asarray(mapped[rows])
+        return np.asarray(mapped[slices])
 
 
 def _unpack(name: str, stream: IO[bytes], file: IO[bytes]) -> None:

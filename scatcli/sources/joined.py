@@ -1,15 +1,15 @@
-"""Several sources of images, read as one."""
+"""Several sources of samples, read as one."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.sources.dataset import Images
+from scatcli.sources.dataset import Samples
 
 
-class JoinedImages(Images):
-    def __init__(self, sources: Sequence[Images]) -> None:
+class JoinedSamples(Samples):
+    def __init__(self, sources: Sequence[Samples]) -> None:
         self._sources = sources
         self._starts = np.cumsum([0, *map(len, sources)])
 
@@ -18,9 +18,9 @@ class JoinedImages(Images):
 
     def read(self, rows: Array) -> list[Array]:
         owners = np.searchsorted(self._starts, rows, side="right") - 1
-        images: dict[int, Array] = {}
+        samples: dict[int, Array] = {}
         for owner in np.unique(owners):
             places = np.flatnonzero(owners == owner)
             own_rows = np.asarray(rows)[places] - self._starts[owner]
-            images.update(zip(places.tolist(), self._sources[owner].read(own_rows), strict=True))
-        return [images[place] for place in range(len(rows))]
+            samples.update(zip(places.tolist(), self._sources[owner].read(own_rows), strict=True))
+        return [samples[place] for place in range(len(rows))]

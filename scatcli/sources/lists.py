@@ -1,5 +1,6 @@
-"""Tables that list image files, with their labels, subjects and groups. This module loads pandas."""
+"""Tables that list one file a sample, with their labels, subjects and groups. This module loads pandas."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -7,39 +8,40 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.images.files import FileImages, names_an_image
-from scatcli.modalities.images.parts import official_test, part_named
-from scatcli.modalities.images.pixels import reading
-from scatcli.modalities.tables.features import as_list
-from scatcli.sources.dataset import Dataset, DatasetSpec
+from scatcli.sources.dataset import Dataset, DatasetSpec, Samples
+from scatcli.sources.failures import reading
+from scatcli.sources.parts import official_test, part_named
+from scatcli.sources.scanning import FileType
 from scatcli.sources.sheets.names import abridge, find_column, match_column
 from scatcli.sources.sheets.regions import is_region
 from scatcli.sources.sheets.sheet import read_sheet
 from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts, read_text
 
-_PATH_NAMES = ("path", "file", "filename", "image")
+_PATH_NAMES = ("path", "file", "filename")
 _TARGET_NAMES = ("label", "class", "target", "category")
 _SUBJECT_NAMES = ("subject", "subject_id", "participant_id", "patient", "patient_id")
 _GROUP_NAMES = ("group", "site")
 
 
-def lists_images(path: Path) -> bool:
-    """Whether a table lists images. One of brain regions with a snapshot for each row does not."""
+def lists_files(path: Path, file_type: FileType) -> bool:
+    """Whether a table lists such files. One of brain regions with a snapshot for each row does not."""
     sheet = read_sheet(path)
-    return bool(_path_columns(sheet)) and not any(map(is_region, sheet.columns))
+    return bool(_path_columns(sheet, file_type)) and not any(map(is_region, sheet.columns))
 
 
-def listed_images(path: Path) -> tuple[list[str], list[Path]]:
-    """The images' names as the list gives them, and their paths."""
+def listed_files(path: Path, file_type: FileType) -> tuple[list[str], list[Path]]:
+    """The files' names as the list gives them, and their paths."""
     sheet = read_sheet(path)
-    return _locate(sheet, _path_column(sheet, []), path)
+    return _locate(sheet, _path_column(sheet, None, file_type), path, file_type)
 
 
-def read_list(path: Path, spec: DatasetSpec) -> Dataset:
+def read_list(
+    path: Path, spec: DatasetSpec, file_type: FileType, from_files: Callable[[list[Path]], Samples]
+) -> Dataset:
     sheet = read_sheet(path)
     notes = list(sheet.attrs["notes"])
-    files = _path_column(sheet, as_list(spec.id))
-    names, paths = _locate(sheet, files, path)
+    files = _path_column(sheet, spec.id, file_type)
+    names, paths = _locate(sheet, files, path, file_type)
 
     free = [column for column in sheet.columns if column != files]
     target, subject, group = (
@@ -50,20 +52,26 @@ def read_list(path: Path, spec: DatasetSpec) -> Dataset:
     subject = subject or _take(free, _SUBJECT_NAMES)
     target = target or _take(free, _TARGET_NAMES) or (free.pop() if len(free) == 1 else None)
     group = group or _take(free, _GROUP_NAMES)
-    roles = {"images": files, "target": target, "subject": subject, "group": group, "split": split}
+    roles = {
+        f"{file_type.noun}s": files,
+        "target": target,
+        "subject": subject,
+        "group": group,
+        "split": split,
+    }
     notes.append(
         f"{path.name}: " + ", ".join(f"{role} from '{name}'" for role, name in roles.items() if name)
     )
     if free and not target:
-        notes.append(f"{path.name}: the images are unlabelled; set dataset.target to one of {abridge(free)}")
+        notes.append(f"{path.name}: the samples are unlabelled; set dataset.target to one of {abridge(free)}")
     if repeats := len(names) - len(set(names)):
-        notes.append(f"{path.name}: {repeats} row(s) repeat an image that is already listed")
+        notes.append(f"{path.name}: {repeats} row(s) repeat a file that is already listed")
 
     ids = np.array(names)
     targets = _targets(sheet, target, spec, notes) if target else np.full(len(ids), "")
     subjects = _labels(sheet, subject, notes) if subject else None
     return Dataset(
-        FileImages(paths),
+        from_files(paths),
         ids,
         targets,
         subjects=None if subjects is None else np.where(subjects == "", ids, subjects),
@@ -81,30 +89,40 @@ def _take(columns: list[str], names: tuple[str, ...]) -> str | None:
     return column
 
 
-def _path_columns(sheet: pd.DataFrame) -> list[str]:
-    def mostly_images(cells: pd.Series) -> bool:
+def _path_columns(sheet: pd.DataFrame, file_type: FileType) -> list[str]:
+    def mostly_files(cells: pd.Series) -> bool:
         sample = cells.head(200)
-        return 2 * sum(map(names_an_image, sample)) > (sample != "").sum()
+        return 2 * sum(map(file_type.matches, sample)) > (sample != "").sum()
 
-    return [column for column in sheet.columns if mostly_images(sheet[column])]
+    return [column for column in sheet.columns if mostly_files(sheet[column])]
 
 
-def _path_column(sheet: pd.DataFrame, chosen: list[str]) -> str:
+def _path_column(sheet: pd.DataFrame, chosen: str | list[str] | None, file_type: FileType) -> str:
     name = sheet.attrs["name"]
-    columns = _path_columns(sheet)
-    if any(map(names_an_image, sheet.columns)):
+    columns = _path_columns(sheet, file_type)
+    if any(map(file_type.matches, sheet.columns)):
         raise InputError(f"{name} has no header: add a first line that names the columns, such as path,label")
     if not columns:
-        raise InputError(f"{name} has no column of image files: add one, with names such as cats/1.png")
-    column = columns[0] if len(columns) == 1 else _take(columns, (*chosen, *_PATH_NAMES))
+        raise InputError(
+            f"{name} has no column of {file_type.noun} files: add one, such as cats/1{file_type.suffixes[0]}"
+        )
+    if chosen:
+        named = [find_column(sheet, key) for key in ([chosen] if isinstance(chosen, str) else chosen)]
+        if len(named) > 1 or named[0] not in columns:
+            raise InputError(f"for {name}, dataset.id is the column of files: set it to {abridge(columns)}")
+        return named[0]
+    column = columns[0] if len(columns) == 1 else _take(columns, (*_PATH_NAMES, file_type.noun))
     if column is None:
         raise InputError(
-            f"{name} has several columns of images ({abridge(columns)}): name one 'path', or set dataset.id"
+            f"{name} has several columns of {file_type.noun}s ({abridge(columns)}): "
+            "name one 'path', or set dataset.id"
         )
     return column
 
 
-def _locate(sheet: pd.DataFrame, column: str, list_path: Path) -> tuple[list[str], list[Path]]:
+def _locate(
+    sheet: pd.DataFrame, column: str, list_path: Path, file_type: FileType
+) -> tuple[list[str], list[Path]]:
     names = [cell.replace("\\", "/") for cell in sheet[column]]  # a list made on Windows
     paths = [list_path.parent / name for name in names]
     with reading(list_path):
@@ -112,7 +130,8 @@ def _locate(sheet: pd.DataFrame, column: str, list_path: Path) -> tuple[list[str
     if missing:
         line, name = sheet.index[missing[0]], names[missing[0]]
         raise InputError(
-            f"{list_path.name}, line {line}: no image file '{name}' ({len(missing)} missing in all); "
+            f"{list_path.name}, line {line}: no {file_type.noun} file '{name}' "
+            f"({len(missing)} missing in all); "
             f"paths are relative to {list_path.absolute().parent}, so mend or remove those rows"
         )
     return names, paths
