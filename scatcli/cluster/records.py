@@ -1,6 +1,7 @@
 """Each submission has a folder beside the results: its frozen config, its tasks and their logs."""
 
 import json
+import socket
 import time
 import uuid
 from dataclasses import asdict, dataclass
@@ -8,9 +9,11 @@ from pathlib import Path
 
 from scatcli.errors import ScatError
 from scatcli.store.atomic import write_bytes
+from scatcli.store.folders import cache_dir
 
 JOBS_FOLDER = "jobs"
 _TASKS_FILE = "tasks.json"
+_CACHE_MARK_FILE = "cache-mark"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,22 @@ def new_folder(results: Path) -> Path:
     number = len(list((results / JOBS_FOLDER).glob("*")))
     name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{number:03}-{uuid.uuid4().hex[:6]}"
     return (results / JOBS_FOLDER / name).absolute()
+
+
+def mark_cache(folder: Path) -> None:
+    """Leave a file in the cache, by which the submission's tasks can tell that they see the same one."""
+    name = f".submitted-from-{socket.gethostname()}"
+    write_bytes(cache_dir() / name, b"")
+    write_bytes(folder / _CACHE_MARK_FILE, name.encode())
+
+
+def require_marked_cache(folder: Path) -> None:
+    """Work saved on one node's own disk would be lost to every other job."""
+    if not (cache_dir() / (folder / _CACHE_MARK_FILE).read_text("utf-8")).exists():
+        raise ScatError(
+            f"{cache_dir()} on {socket.gethostname()} is not the cache that the submission saw, so it is not "
+            "shared or was deleted: set SCAT_CACHE to a folder that all nodes share, and submit again"
+        )
 
 
 def outcome_path(folder: Path, stage: str, units: list[int]) -> Path:

@@ -10,8 +10,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import redirect_stderr
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -25,9 +25,30 @@ _ENDED = {
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED"),
     *("NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"),
 }
-# SLURM accepts a request that it can never grant, and then leaves it pending for one of these reasons.
-# PartitionConfig and PartitionNodeLimit are left out: they may also mean that nodes are down for a while.
-_NEVER_STARTS = re.compile(r"PartitionTimeLimit|(QOS|Assoc)Max\w+PerJob\w*")
+# SLURM accepts a request that it can never grant, and leaves it pending. Here is each reason, with its mend.
+# PartitionConfig and PartitionNodeLimit are left out, as they may mean that nodes are down for a while,
+# and so is InvalidAccount, which a cluster with no accounting can show until the job starts.
+_NEVER_STARTS = {
+    r"PartitionTimeLimit|MaxMemPerLimit": "ask for less in the cluster block",
+    r"(QOS|Assoc)Max\w+Per(Job|Node)\w*": "ask for less in the cluster block",
+    r"QOSMin\w+": "ask for more in the cluster block, or choose another cluster.qos",
+    r"InvalidQOS|QOSNotAllowed": "choose another cluster.qos or cluster.partition",
+    r"AccountNotAllowed": "choose another cluster.account or cluster.partition",
+    r"BadConstraints": "ask for what a node of the partition has, in the cluster block",
+    r"DependencyNeverSatisfied|JobHoldMaxRequeue|.*failed.requeued.held": "submit again",
+}
+# sbatch prefers its variables to a script's options. These ones cannot break the chain of jobs, so each stays
+# unless the option beside it is given.
+_HARMLESS_VARIABLES = {
+    "SBATCH_ACCOUNT": "account",
+    "SBATCH_CONSTRAINT": "constraint",
+    "SBATCH_MEM_PER_CPU": "mem",
+    "SBATCH_MEM_PER_NODE": "mem",
+    "SBATCH_PARTITION": "partition",
+    "SBATCH_QOS": "qos",
+    "SBATCH_RESERVATION": "reservation",
+    "SBATCH_WCKEY": "wckey",
+}
 
 
 class Queued(NamedTuple):
@@ -35,8 +56,14 @@ class Queued(NamedTuple):
     reason: str
 
     @property
+    def mend(self) -> str | None:
+        """What to do about a task that will never start; None for any other."""
+        mends = (mend for reasons, mend in _NEVER_STARTS.items() if re.fullmatch(reasons, self.reason))
+        return next(mends, None) if self.state == "PENDING" else None
+
+    @property
     def is_stuck(self) -> bool:
-        return self.state == "PENDING" and bool(_NEVER_STARTS.fullmatch(self.reason))
+        return self.mend is not None
 
     @property
     def is_live(self) -> bool:
@@ -58,17 +85,17 @@ def require_slurm(folder: Path) -> ModuleType:
 
 
 def job_name(results: Path, stage: str) -> str:
-    return f"{results.name}-{stage}"
+    return f"{results.name}-{stage}".replace(",", "_")  # squeue would read a comma as a list of names
 
 
-def resources(cluster: Cluster, use_gpus: bool) -> dict[str, Any]:
-    """sbatch's options."""
+def resources(cluster: Cluster) -> dict[str, Any]:
+    """sbatch's options. Every job gets the same, as a GPU queue may never start a job with no GPU."""
     options = {
         **cluster.model_dump(include={"partition", "account", "qos", "constraint"}),
         "time": cluster.minutes,
         "mem": cluster.megabytes and f"{cluster.megabytes}M",
         "cpus_per_task": cluster.cpus,
-        "gres": f"gpu:{cluster.gpus}" if use_gpus and cluster.gpus else None,
+        "gres": f"gpu:{cluster.gpus}" if cluster.gpus else None,
     }
     return {name: value for name, value in options.items() if value is not None}
 
@@ -100,12 +127,27 @@ def queue_array(
         additional_parameters={"kill-on-invalid-dep": "yes", "requeue": True},
     )
     try:
-        with redirect_stderr(io.StringIO()):  # submitit prints the error that it also raises
+        # submitit prints the error that it also raises.
+        with _without_overriding_variables(options), redirect_stderr(io.StringIO()):
             jobs = executor.map_array(function, packs)
     except submitit.core.utils.FailedJobError as error:
         reason = "; ".join(line.removeprefix("sbatch: error: ") for line in str(error).splitlines())
         raise ScatError(f"SLURM refused the job ({reason}): check the config's cluster block") from error
     return [(job.job_id, job.paths.stdout.name) for job in jobs]
+
+
+@contextmanager
+def _without_overriding_variables(options: dict[str, Any]) -> Iterator[None]:
+    """submitit runs sbatch in this process's own environment."""
+    kept = {variable for variable, option in _HARMLESS_VARIABLES.items() if option not in options}
+    # Submitted from inside another job, a task would also take that job's array index and memory for its own.
+    prefixes = ("SBATCH_", "SLURM_ARRAY_", "SLURM_MEM_PER_")
+    names = [name for name in os.environ if name.startswith(prefixes) and name not in kept]
+    hidden = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def queue(names: Iterable[str]) -> dict[str, Queued]:

@@ -56,7 +56,7 @@ class Attempt:
         if self.queued is None:
             return "cancelled or killed"
         if self.queued.is_stuck:
-            return f"SLURM will never start it ({self.queued.reason}): ask for less in the cluster block"
+            return f"SLURM will never start it ({self.queued.reason}): {self.queued.mend}"
         return None if self.queued.state == "COMPLETED" else self.queued.state.lower().replace("_", " ")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from scatcli.cluster import slurm
 from scatcli.cluster.frozen import freeze
-from scatcli.cluster.records import Task, new_folder, save_tasks
+from scatcli.cluster.records import Task, mark_cache, new_folder, save_tasks
 from scatcli.cluster.status import Attempt
 from scatcli.cluster.task import run_task
 from scatcli.cluster.work import FEATURES, GATHER, STAGES, Work, cluster_of
@@ -50,7 +50,7 @@ def plan(experiment: Experiment, tried: list[Attempt], local: bool = False) -> P
         width = min(len(units), 1 if local else cluster.array_width, slurm.MAX_ARRAY_TASKS)
         # Dealt in turn, because neighbouring runs cost alike and a sweep's rows do not.
         packs = [units[task::width] for task in range(width)]
-        options = slurm.resources(cluster, use_gpus=stage != GATHER)
+        options = slurm.resources(cluster)
         jobs.append(Job(stage, packs, [attempt.task.job for attempt in kept], options))
     return Plan(work, jobs, superseded)
 
@@ -66,6 +66,7 @@ def submit(planned: Plan) -> None:
         return
     folder = new_folder(experiment.folder)
     freeze(experiment, folder)
+    mark_cache(folder)
     tasks: list[Task] = []
     after: list[str] = []
     try:

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from scatcli.cluster.frozen import thaw
-from scatcli.cluster.records import outcome_path
+from scatcli.cluster.records import outcome_path, require_marked_cache
 from scatcli.cluster.work import Work
 from scatcli.store.atomic import write_bytes
 
@@ -19,7 +19,9 @@ def run_task(folder: str, stage: str, shards: int, device: str, units: list[int]
     log.setLevel(logging.INFO)
     outcome = outcome_path(Path(folder), stage, units)
     try:
-        Work(thaw(Path(folder), device), shards).do(stage, units)
+        experiment = thaw(Path(folder), device)
+        require_marked_cache(Path(folder))
+        Work(experiment, shards).do(stage, units)
     except Exception as error:
         write_bytes(outcome, (str(error) or type(error).__name__).encode(errors="replace"))
         raise

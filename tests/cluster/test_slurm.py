@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from scatcli.config.cluster import Cluster
 from tests.commands import scat, scat_json, sets
 from tests.sweeps import cached, identities, plain_rows, write_sweep
+from tests.synthetic import cohort, write_table
 
 pytestmark = [
     pytest.mark.skipif(
@@ -232,3 +234,38 @@ def test_a_request_that_slurm_refuses_or_never_grants_is_reported(config):
         until(lambda: not queued())
     finally:
         command("scontrol", "update", "PartitionName=test", "MaxTime=UNLIMITED")
+
+
+@pytest.mark.parametrize("slurm", ["accounting"], indirect=True)
+def test_limits_of_a_qos_are_reported_and_a_queue_for_gpus_finishes_the_chain(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(Cluster, "device", "cpu")  # the cluster's GPU is one in name only
+    table = write_table(tmp_path / "cohort.csv", cohort())
+    settings = sets({"dataset.target": "age", "split.repeats": 1, "search": {}})
+    for block, reason in ((cluster(qos="gpu"), "QOSMinGRES"), (cluster(qos="narrow", cpus=2), "PerNode")):
+        assert reason in scat("submit", table, "--wait", *settings, *block, status=1).stdout
+        until(lambda: not queued())
+    result = scat_json("submit", table, "--wait", *settings, *cluster(qos="gpu", gpus=1))
+    assert result["rows"] == plain_rows(table, *settings)
+
+
+def test_the_block_wins_over_the_environment_and_any_name_is_followed(config, tmp_path, monkeypatch):
+    variables = {
+        "PARTITION": "absent",
+        "TIMELIMIT": "1",
+        "MEM_PER_CPU": "10",
+        "JOB_NAME": "x",
+        "ARRAY_INX": "7",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    config = config.rename(config.with_name("a,b.yaml"))
+    settings = cluster(partition="test", time="2h", shards=1, setup=[held_by(tmp_path / "gate")])
+    job = job_ids(scat_json("submit", config, *settings))["features"]
+    assert command("squeue", "-h", "--format=%i %l %m %P", f"--job={job}").split() == [
+        job,
+        "2:00:00",
+        "8G",
+        "test",
+    ]
+    assert scat_json("status", config)["state"] in ("pending", "running")

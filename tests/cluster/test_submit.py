@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from scatcli.cli.options import open_experiment
 from scatcli.cluster import frozen, slurm, submit
 from scatcli.cluster.records import Task, new_folder, outcome_path, save_tasks
+from scatcli.cluster.task import run_task
 from scatcli.config.cluster import Cluster
 from scatcli.errors import ScatError
 from tests.commands import refusal, scat, scat_json, sets
@@ -66,9 +68,9 @@ def test_values_are_read_as_people_write_them():
     assert cluster.setup == ["module purge", "module load cuda"]
 
 
-def test_a_dry_run_leaves_nothing_and_gathers_without_a_gpu(config):
+def test_a_dry_run_leaves_nothing_and_every_job_takes_the_gpu(config):
     jobs = planned(config, *sets({"cluster.gpus": 1, "cluster.array_width": 3}))
-    assert ["--gres=gpu:1" in job["sbatch"] for job in jobs.values()] == [True, True, False]
+    assert ["--gres=gpu:1" in job["sbatch"] for job in jobs.values()] == [True, True, True]
     assert (jobs["runs"]["units"], jobs["runs"]["tasks"]) == (4, 3)
     assert "Nothing was submitted" in scat("submit", config, "--dry-run").stdout
     assert not Path(os.environ["SCAT_RESULTS"]).exists() and not cached("features-*")
@@ -185,3 +187,66 @@ def test_gpu_jobs_use_cuda_and_a_refusal_withdraws_the_whole_chain(config, monke
     monkeypatch.setattr(slurm, "cancel", cancelled.extend)
     assert "refused" in scat("submit", config, "--set", "cluster.gpus=1", status=1).stderr
     assert (devices, cancelled) == (["cuda", "cuda", "cpu"], ["1", "2"])
+
+
+def status_when_pending(config, monkeypatch, reason):
+    monkeypatch.setattr(slurm, "queue", lambda names: {"7_0": slurm.Queued("PENDING", reason)})
+    scat("features", config)
+    folder = new_folder(Path(scat_json("status", config)["folder"]))
+    save_tasks(folder, [Task("7_0", "runs", [0, 1, 2, 3], 1, "log")])
+    return scat_json("status", config)
+
+
+@pytest.mark.parametrize(("reason", "mend"), [("QOSMinGRES", "more"), ("QOSMaxCpuPerNode", "less")])
+def test_a_task_that_will_never_start_has_failed_and_is_planned_again(config, monkeypatch, reason, mend):
+    (failure,) = status_when_pending(config, monkeypatch, reason)["failures"]
+    assert reason in failure["reason"] and f"ask for {mend}" in failure["reason"]
+    assert planned(config)["runs"]["units"] == 4
+
+
+def test_a_task_that_waits_its_turn_is_left_alone(config, monkeypatch):
+    assert status_when_pending(config, monkeypatch, "Priority")["state"] == "pending"
+    assert "runs" not in planned(config)
+
+
+def test_only_reasons_that_never_clear_count_as_stuck():
+    lasting = """QOSMinCpuNotSatisfied QOSMinMemory QOSMaxMemoryPerNode AssocMaxGRESPerNode
+        QOSMaxWallDurationPerJobLimit MaxMemPerLimit BadConstraints QOSNotAllowed AccountNotAllowed InvalidQOS
+        AssocMaxCpuPerJobLimit JobHoldMaxRequeue DependencyNeverSatisfied"""
+    passing = """None Resources Dependency BeginTime QOSMaxJobsPerUserLimit QOSMaxCpuPerUserLimit
+        AssocMaxJobsLimit JobArrayTaskLimit JobHeldUser PartitionDown PartitionNodeLimit InvalidAccount
+        QOSGrpCpuLimit"""
+    for reason in [*lasting.split(), "launch failed requeued held"]:
+        assert slurm.Queued("PENDING", reason).is_stuck and slurm.Queued("RUNNING", reason).is_live
+    assert [reason for reason in passing.split() if not slurm.Queued("PENDING", reason).is_live] == []
+
+
+def test_sbatch_sees_only_harmless_variables_for_keys_that_the_block_leaves_open(tmp_path, monkeypatch):
+    pytest.importorskip("submitit")
+    for name in ("sbatch", "srun", "squeue", "scancel"):
+        (tmp_path / name).write_text(f"#!/bin/sh\nenv > {tmp_path}/seen\necho Submitted batch job 7\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    names = "PARTITION TIMELIMIT MEM_PER_CPU GRES JOB_NAME ARRAY_INX OUTPUT WAIT EXPORT NO_REQUEUE ACCOUNT"
+    for name in [*(f"SBATCH_{name}" for name in names.split()), "SLURM_ARRAY_JOB_ID"]:
+        monkeypatch.setenv(name, "the user's")
+    options = slurm.resources(Cluster(partition="short"))
+    slurm.queue_array(tmp_path / "jobs", "name", options, [], [], print, [[0], [1]])
+    seen = [line for line in (tmp_path / "seen").read_text().splitlines() if line.endswith("the user's")]
+    assert seen == ["SBATCH_ACCOUNT=the user's"]
+    assert os.environ["SBATCH_PARTITION"] == "the user's"
+
+
+def test_a_task_stops_before_working_into_a_cache_that_only_its_node_has(config, monkeypatch):
+    monkeypatch.setattr(slurm, "require_slurm", lambda folder: None)
+    monkeypatch.setattr(slurm, "queue_array", lambda *arguments: [("7", "log")] * len(arguments[-1]))
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+    (folder,) = Path(scat_json("submit", config)["folder"]).glob("jobs/*")
+    scat("cache", "clear")
+    run_task(str(folder), "runs", 1, "cpu", [0])
+    assert cached("runs-*/run-*.h5")
+
+    shutil.rmtree(os.environ["SCAT_CACHE"])
+    with pytest.raises(ScatError, match="SCAT_CACHE to a folder that all nodes share"):
+        run_task(str(folder), "runs", 1, "cpu", [1])
+    assert not cached("runs-*/run-*.h5")
