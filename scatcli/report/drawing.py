@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -33,9 +32,7 @@ _STYLE = {
 @contextmanager
 def report_style() -> Iterator[None]:
     """Ours, whatever the user's matplotlibrc says."""
-    with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        # The font lacks some scripts. The tables beside the figures have the names in full.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with matplotlib.style.context(_STYLE, after_reset=True):
         yield
 
 

@@ -12,6 +12,7 @@ from scatcli.report.block import Block
 from scatcli.report.contents import blocks_of
 from scatcli.report.drawing import png, report_style
 from scatcli.report.folders import Folder
+from scatcli.report.lettering import make_legible
 from scatcli.report.outputs import write_files
 from scatcli.store.csv_text import csv_text
 
@@ -48,6 +49,9 @@ def _rendered(prefix: str, block: Block, files: dict[str, bytes]) -> dict[str, A
     view = {"id": stem, "title": block.title, "caption": block.caption, "verdicts": block.verdicts}
     image = table = None
     if block.figure:
+        if marks := make_legible(block.figure):
+            key = ", ".join(f"{mark} is {word}" for word, mark in marks.items())
+            view["caption"] = f"{block.caption} No installed font can draw some names, so {key}."
         content = files[f"figures/{stem}.png"] = png(block.figure)
         width = round(_PIXELS_PER_INCH * block.figure.get_figwidth())
         image = {"base64": base64.b64encode(content).decode(), "width": width}
