@@ -33,7 +33,13 @@ class _Lines:
         return self
 
     def __exit__(self, *error: object) -> None:
-        pass
+        self.close()
+
+    def close(self) -> None:
+        """There is nothing to erase."""
+
+    def reset(self) -> None:
+        self.done = 0
 
     def update(self, count: int = 1) -> None:
         self.done += count
@@ -47,5 +53,7 @@ class _Lines:
 def progress(total: int, description: str, unit: str) -> Any:
     """A context manager whose `update(count)` records finished units. `--quiet` silences it."""
     if log.isEnabledFor(logging.INFO) and sys.stderr is not None and sys.stderr.isatty():
-        return Bar(total=total, desc=description, unit=unit, leave=False, delay=0.5)
+        return Bar(
+            total=total, desc=description, unit=unit, unit_scale=unit == "byte", leave=False, delay=0.5
+        )
     return _Lines(total, description, unit)

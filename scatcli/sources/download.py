@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import sys
 import tarfile
 import tempfile
 import zipfile
@@ -13,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scatcli.errors import InputError, ScatError
+
+STALL_SECONDS = 30.0  # a mirror that sends nothing for this long is given up
 
 
 class DownloadError(ScatError):
@@ -74,16 +75,21 @@ def download(file: PublishedFile, folder: Path) -> Path:
     import pooch
     import requests
 
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 16)
+    from scatcli.progress import progress
+
     failures = []
     with staging(folder) as scratch:
         for url in file.urls:
             try:
-                downloader(url, scratch / file.name, None)
+                with progress(1, file.name, "byte") as bar:  # pooch sets the total
+                    downloader = pooch.HTTPDownloader(bar, chunk_size=1 << 16, timeout=STALL_SECONDS)
+                    downloader(url, scratch / file.name, None)
             except requests.HTTPError as error:
                 failures.append(f"{url}: HTTP {str(error).partition(' for url')[0]}")
             except requests.RequestException as error:
-                failures.append(f"{url}: the connection failed or broke off ({type(error).__name__})")
+                failures.append(
+                    f"{url}: the connection failed, stalled or broke off ({type(error).__name__})"
+                )
             else:
                 if kept := _keep_if_verified(file, scratch / file.name, folder):
                     return kept
@@ -129,6 +135,23 @@ def unpack(archive: Path, folder: Path) -> None:
                 zipped.extractall(folder)
         else:
             with tarfile.open(archive) as tarred:
-                tarred.extractall(folder, filter="data")
+                _extract_plain_files(tarred, folder)
     except (tarfile.TarError, zipfile.BadZipFile) as error:
         raise InputError(f"cannot unpack {archive.name} ({error}): get it again") from error
+
+
+def _extract_plain_files(archive: tarfile.TarFile, folder: Path) -> None:
+    """Makes no link or device. `extractall` has a filter for that only from Python 3.11.4."""
+    root = folder.resolve()
+    for member in archive:
+        target = (root / member.name).resolve()
+        if not target.is_relative_to(root):
+            raise tarfile.TarError(f"{member.name} lies outside the archive's folder")
+        if member.isdir():
+            target.mkdir(parents=True, exist_ok=True)
+        elif member.isfile() and (content := archive.extractfile(member)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with content, target.open("wb") as file:
+                shutil.copyfileobj(content, file)
+        else:
+            raise tarfile.TarError(f"{member.name} is neither a file nor a folder")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from scatcli.errors import InputError, ScatError
+from scatcli.sources import download
 from scatcli.sources.contents import Archive, Files
 from scatcli.sources.download import PublishedFile, unpack
 from scatcli.sources.registry import REGISTRY, PublicData, fetch, is_present
@@ -34,10 +35,15 @@ class Mirror(BaseHTTPRequestHandler):
     def do_GET(self):
         fault, body = self.path.split("/")[1], self.server.body
         self.server.requests.append(fault)
+        if fault == "silent":
+            self.rfile.read()  # until the client hangs up
+            return
         self.send_response(404 if fault == "missing" else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({"truncated": body[:9], "altered": body[::-1]}.get(fault, body))
+        self.wfile.write({"truncated": body[:9], "stalled": body[:9], "altered": body[::-1]}.get(fault, body))
+        if fault == "stalled":
+            self.rfile.read()
 
     def log_message(self, *arguments):
         """Keep the test output quiet."""
@@ -74,6 +80,14 @@ def test_mirrors_are_tried_in_turn_and_only_once(server, register, tmp_path, cap
     assert files_under(tmp_path) == ["toy/toy.gz"]
     assert is_present("toy", tmp_path)
     assert capsys.readouterr().err == ""
+
+
+def test_a_mirror_that_stops_sending_is_given_up(server, register, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "STALL_SECONDS", 0.2)
+    register(toy_files(server.mirrors("silent", "stalled")))
+    with pytest.raises(ScatError, match=r"/silent/.*stalled or.*/stalled/.*stalled or"):
+        fetch("toy", tmp_path)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_nothing_is_kept_when_every_mirror_fails(server, register, tmp_path):
@@ -135,9 +149,24 @@ def test_curet_is_taken_by_structure_when_its_checksum_differs(register, tmp_pat
     assert files_under(fetch("toy", tmp_path / "data", tree.parent)) == files_under(tree.parent)
 
 
-def test_an_archive_cannot_write_outside_its_folder(tmp_path):
+def test_a_tar_file_is_unpacked_on_a_python_with_no_extraction_filters(tmp_path, monkeypatch):
+    for name in ("extract", "extractall"):
+        monkeypatch.delattr(tarfile.TarFile, name)
+    tree = write_curet_standin(tmp_path / "made", 2, 3, 8)
+    unpack(Path(shutil.make_archive(tmp_path / "toy", "gztar", tree)), tmp_path / "inside")
+    assert files_under(tmp_path / "inside") == files_under(tree)
+    for name in files_under(tree):
+        assert (tmp_path / "inside" / name).read_bytes() == (tree / name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["../outside", "a/../../outside", "{tmp_path}/outside", "link/outside"])
+def test_an_archive_cannot_write_outside_its_folder(tmp_path, name):
     with tarfile.open(tmp_path / "a.tar", "w") as archive:
-        archive.addfile(tarfile.TarInfo("../outside"), io.BytesIO())
+        if name.startswith("link"):
+            link = tarfile.TarInfo("link")
+            link.type, link.linkname = tarfile.SYMTYPE, ".."
+            archive.addfile(link)
+        archive.addfile(tarfile.TarInfo(name.format(tmp_path=tmp_path)), io.BytesIO())
     with pytest.raises(InputError, match="cannot unpack"):
         unpack(tmp_path / "a.tar", tmp_path / "inside")
     assert not (tmp_path / "outside").exists()
