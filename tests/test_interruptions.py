@@ -6,6 +6,7 @@ import random
 import resource
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -119,6 +120,38 @@ def test_kills_just_before_a_rename(config, tmp_path, command):
             assert kills < 40 and list(folder.rglob(".scat-*"))
     assert kills and outputs(folder) == outputs(tmp_path / "plain")
     assert not list(folder.rglob(".scat-*"))
+
+
+@forks
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_ctrl_c_exits_with_130_and_a_rerun_finishes(config, is_wrapped):
+    def press_ctrl_c(event, arguments):
+        if event == "os.rename":
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt as interruption:
+                if is_wrapped:  # as a compiled library does
+                    raise SystemError from interruption
+                raise
+
+    def before():
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        sys.addaudithook(press_ctrl_c)
+
+    assert exit_code(forked("evaluate", config, status=130, before=before)) == 0
+    assert not list(config.parent.rglob(".scat-*"))
+    assert scat_json("evaluate", config)["rows"] == plain_rows(config)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&- >&- 2>&-"])
+def test_a_closed_or_unwritable_stream_loses_no_result(config, redirection):
+    script = f'exec "$0" -m scatcli evaluate "$1" --json {redirection}'
+    done = subprocess.run(["sh", "-c", script, sys.executable, config], capture_output=True, check=True)
+    (saved,) = Path(os.environ["SCAT_RESULTS"]).glob("*/results.json")
+    assert json.loads(saved.read_text())["rows"] == plain_rows(config)
+    if redirection.startswith("2"):
+        assert json.loads(done.stdout)["rows"] == json.loads(saved.read_text())["rows"]
 
 
 @forks

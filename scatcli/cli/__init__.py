@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,8 +27,14 @@ from scatcli.cli import (
 )
 from scatcli.errors import InputError, ScatError
 
+_INTERRUPTED = 130  # what shells give for Ctrl-C
+
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        _open_closed_streams()
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use
 
@@ -36,14 +43,31 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
+            if _is_interruption(error):
+                click.echo("\nInterrupted. Finished work is kept: run the command again to go on.", err=True)
+                ctx.exit(_INTERRUPTED)
             if os.environ.get("SCAT_DEBUG"):
                 raise
             click.echo(f"Error: {_explained(error)}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _explained(error: Exception) -> str:
+def _open_closed_streams() -> None:
+    """After `2>&-`, the next file to be opened would take the stream's number, and receive its messages."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):  # in the order of their numbers
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode, errors="replace"))  # noqa: SIM115
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Compiled libraries that Ctrl-C stops often raise an error of their own, with Ctrl-C as its cause."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__ or error.__cause__
+    return error is not None
+
+
+def _explained(error: BaseException) -> str:
     if isinstance(error, InputError | ScatError | OSError):
         return str(error)
     if isinstance(error, MemoryError):

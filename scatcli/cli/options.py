@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -24,7 +25,10 @@ class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from scatcli.progress import Bar
 
-        Bar.write(self.format(record), sys.stderr)
+        try:
+            Bar.write(self.format(record), sys.stderr)
+        except OSError:  # nobody can read the notes any more, which is no reason to lose the work
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _set_logging(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
