@@ -97,7 +97,9 @@ def out_of_fold(
         unlabelled = None if spare is None else spare[np.searchsorted(spare_rows, fold.unlabelled)]
         features, targets = _learned(pipeline, X[np.searchsorted(rows, fold.train)], labels, unlabelled)
         held_out = pipeline.features(X[np.searchsorted(rows, fold.test), 0])
-        return pipeline.model.predict_grid(features, targets, held_out)
+        scores = pipeline.model.score_grid(features, targets, held_out)
+        is_classes = experiment.task == "classification"
+        return np.unique(targets)[scores.argmax(axis=-1)] if is_classes else scores[..., 0]
 
     fold_bytes, _, _ = learning_size(experiment, recipe, X.shape[0] * X.shape[1])
     is_light = fold_bytes * min(thread_count(), len(folds)) < min(_PARALLEL_BYTES, memory_limit() // 2)

@@ -1,22 +1,27 @@
 """Affine class models with penalised model selection (Bruna and Mallat, Algorithms 2 and 3)."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
 from scatcli.arrays import Array
-from scatcli.errors import InputError
 from scatcli.models.base import Point, TunedModel
 from scatcli.models.linalg import column_means, inner, squared_norms
+from scatcli.models.parameters import AffineParameters
+from scatcli.models.targets import class_weights
 from scatcli.transforms.principal import principal_axes
 
 _BETAS = [0.0, *(float(f"{beta:.2g}") for beta in np.logspace(-5, 0.5, 34))]
 
 
-class AffineClassifier(ClassifierMixin, TunedModel):
+def unit_of_beta(nearest: Array, weights: Array | None) -> float:
+    """The mean of the training rows' squared distances to their nearest class mean."""
+    mean = nearest.mean(dtype=np.float64) if weights is None else np.average(nearest, weights=weights)
+    return max(float(mean), 0.0)
+
+
+class AffineClassifier(AffineParameters, TunedModel):
     """Picks the class whose mean and first k principal directions come closest, at a cost of beta k.
 
     Parameters
@@ -27,6 +32,10 @@ class AffineClassifier(ClassifierMixin, TunedModel):
         nearly as many dimensions as there are features would fit every sample.
     cv : a number of folds, a scikit-learn splitter, or a list of (training, validation) rows.
     device : "cpu", or a torch device for the projections.
+    class_weight : "none" or "balanced". Each class is fitted alone and has no prior, so there is no
+        intercept to balance. But a common class has more directions, and a small beta favours it. With
+        "balanced", every class counts equally in the unit of beta and in the errors that choose beta.
+        A dictionary from class to weight acts as a prior as well.
 
     Examples
     --------
@@ -36,20 +45,13 @@ class AffineClassifier(ClassifierMixin, TunedModel):
     True
     """
 
+    LEARNED = ("axes_", "centre_", "means_", "offsets_", "scale_")
     task = "classification"
     axes_: Array  # (k, classes, features)
     centre_: Array
     means_: Array  # of each class, less `centre_`
     offsets_: Array  # (k, classes): each mean's coordinate along its axes
     scale_: float  # the unit of beta
-
-    def __init__(
-        self, beta: Any = "auto", max_dimension: int = 200, cv: Any = 5, device: str = "cpu"
-    ) -> None:
-        self.beta = beta
-        self.max_dimension = max_dimension
-        self.cv = cv
-        self.device = device
 
     @property
     def beta_(self) -> float:
@@ -58,10 +60,9 @@ class AffineClassifier(ClassifierMixin, TunedModel):
     def default_grid(self) -> dict[str, list[Any]]:
         return {"beta": _BETAS}
 
-    def decision_function(self, X: ArrayLike) -> Array:
-        """(n, classes) negated losses or, for two classes, the second's advantage."""
-        scores = self.scores(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+    def scores_with_statistics(self, X: ArrayLike) -> tuple[Array, dict[str, Array]]:
+        losses, dimensions = self.select(X)
+        return -losses, {"mean_dimension": dimensions}
 
     def residuals(self, X: ArrayLike) -> Array:
         """(k, n, classes): the squared distance to each class's space of each dimension k from 0."""
@@ -77,8 +78,6 @@ class AffineClassifier(ClassifierMixin, TunedModel):
         return np.concatenate(losses), np.concatenate(dimensions)
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
-        if not isinstance(self.max_dimension, Integral) or self.max_dimension < 0:
-            raise InputError(f"max_dimension must be a whole number from 0, not {self.max_dimension!r}")
         counts = np.bincount(y)
         limit = min(self.max_dimension, X.shape[1] // 2, counts.max() - 1)
         means = np.empty((len(counts), X.shape[1]), X.dtype)
@@ -95,7 +94,7 @@ class AffineClassifier(ClassifierMixin, TunedModel):
         self.means_ = means - self.centre_
         self.offsets_ = np.einsum("kcd,cd->kc", self.axes_, self.means_)
         nearest = [self._distances(block - self.centre_).min(axis=1) for block in self._blocks(X)]
-        self.scale_ = max(float(np.concatenate(nearest).mean(dtype=np.float64)), 0.0)
+        self.scale_ = unit_of_beta(np.concatenate(nearest), self._row_weights(y))
 
     def _values_per_row(self) -> int:
         return 2 * max(self.n_features_in_, self.offsets_.size)
@@ -117,7 +116,13 @@ class AffineClassifier(ClassifierMixin, TunedModel):
         return residuals.transpose(0, 2, 1)
 
     def _penalties(self, beta: float) -> Array:
-        return (beta * self.scale_ * np.arange(len(self.axes_) + 1)).astype(self.axes_.dtype)[:, None, None]
+        """What is added to the (k, n, classes) residuals."""
+        penalties = (beta * self.scale_ * np.arange(len(self.axes_) + 1))[:, None, None]
+        if isinstance(self.class_weight, dict):
+            # The log prior of a round Gaussian whose total variance is `scale_`.
+            priors = class_weights(self.class_weight, self.classes_, np.arange(len(self.classes_)))
+            penalties = penalties - 2 * self.scale_ / self.n_features_in_ * np.log(priors / priors.max())
+        return penalties.astype(self.axes_.dtype)
 
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
         residuals = self._residuals(X)

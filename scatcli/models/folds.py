@@ -1,8 +1,21 @@
 """Stratified draws and folds that never part a unit: a subject, or a set of identical samples."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.errors import InputError
+
+Fold: TypeAlias = tuple[Array | None, Array]  # training and validation samples; None trains on all others
+
+
+def training_part(fold: Fold, count: int) -> Array:
+    """The numbers of a fold's training samples, out of `count`."""
+    train = np.delete(np.arange(count), fold[1]) if fold[0] is None else np.asarray(fold[0])
+    if not len(train):
+        raise InputError("a fold has no training samples: hold fewer out")
+    return train
 
 
 def _shuffled_units(strata: Array, units: Array, seed: int) -> tuple[Array, Array, Array]:

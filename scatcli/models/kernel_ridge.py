@@ -9,6 +9,7 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.models.base import Point
 from scatcli.models.kernels import KernelModel, Products, kernel_groups
+from scatcli.models.parameters import KernelRidgeParameters
 
 EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
 BLOCK_ROWS = 8_000
@@ -17,22 +18,10 @@ _DOUBLE_PRECISION_ROWS = 2_000
 _NEIGHBOURS = 64
 
 
-class KernelRidge(KernelModel):
+class KernelRidge(KernelRidgeParameters, KernelModel):
     """Solves (K + alpha I) w = y: exactly for up to `EXACT_ROWS`, and by sweeps over blocks beyond."""
 
-    def __init__(
-        self,
-        task: str,
-        gamma: Any = "auto",
-        alpha: Any = "auto",
-        log_target: bool = False,
-        device: str = "cpu",
-    ) -> None:
-        self.task = task
-        self.gamma = gamma
-        self.alpha = alpha
-        self.log_target = log_target
-        self.device = device
+    LEARNED = ("centre_", "gain_", "support_", "intercept_", "weights_")
 
     def default_grid(self) -> dict[str, list[Any]]:
         if self.task == "classification":
@@ -46,18 +35,24 @@ class KernelRidge(KernelModel):
         self.support_ = self._fit_scaling(X).astype(
             np.float64 if len(X) <= _DOUBLE_PRECISION_ROWS else np.float32, copy=False
         )
-        targets = self._target_columns(y)
-        self.intercept_ = targets.mean(axis=0)
+        targets, row_weights = self._target_columns(y), self._row_weights(y)
+        self.intercept_ = np.average(targets, axis=0, weights=row_weights)
         targets = (targets - self.intercept_).astype(self.support_.dtype)
+        # A heavier row is penalised less, so it is fitted more closely.
+        penalties = (np.ones(len(X)) if row_weights is None else 1 / row_weights).astype(targets.dtype)
         if len(X) > EXACT_ROWS:
-            self.weights_ = np.array([self._solve_by_blocks(targets, point) for point in grid])
+            self.weights_ = np.array([self._solve_by_blocks(targets, penalties, point) for point in grid])
             return
-        products, shared = Products(self.support_, self.support_, self.device), len(grid) > 1
-        self.weights_ = np.array(
-            [_solve(products.kernel(point, shared), point["alpha"], targets) for point in grid]
-        )
+        products, groups = Products(self.support_, self.support_, self.device), kernel_groups(grid)
+        weights = {}
+        for kernel, places in groups:
+            matrix = products.kernel(kernel, reuse=len(groups) > 1)
+            for place in places:
+                spare = matrix if place == places[-1] else matrix.copy()
+                weights[place] = _solve(spare, grid[place]["alpha"], penalties, targets)
+        self.weights_ = np.array([weights[place] for place in range(len(grid))])
 
-    def _solve_by_blocks(self, targets: Array, point: Point) -> Array:
+    def _solve_by_blocks(self, targets: Array, penalties: Array, point: Point) -> Array:
         """Block Gauss-Seidel: each block in turn fits exactly what the others leave unexplained."""
         rows, weights = self.support_, np.zeros_like(targets)
         # Neighbouring rows, such as the copies of one image, converge fastest in the same block.
@@ -72,7 +67,7 @@ class KernelRidge(KernelModel):
                         kernel = Products(members, rows[other], self.device).kernel(point, reuse=False)
                         unexplained -= kernel @ weights[other]
                 kernel = Products(members, members, self.device).kernel(point, reuse=False)
-                weights[block] = _solve(kernel, point["alpha"], unexplained)
+                weights[block] = _solve(kernel, point["alpha"], penalties[block], unexplained)
         return weights
 
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
@@ -83,8 +78,9 @@ class KernelRidge(KernelModel):
         return scores
 
 
-def _solve(kernel: Array, alpha: float, targets: Array) -> Array:
-    kernel.flat[:: len(kernel) + 1] += alpha
+def _solve(kernel: Array, alpha: float, penalties: Array, targets: Array) -> Array:
+    """Overwrites the kernel."""
+    kernel.flat[:: len(kernel) + 1] += alpha * penalties
     try:
         # The transpose is the same matrix in LAPACK's order, which spares a copy.
         factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)

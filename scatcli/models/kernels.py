@@ -54,8 +54,6 @@ def kernel_groups(grid: list[Point]) -> list[tuple[Point, list[int]]]:
 class KernelModel(TunedModel):
     """Kernels see centred rows of unit mean square, so `gamma` and `degree` are free of units."""
 
-    SEARCH_ROWS = 5000
-    device: str
     support_: Array
 
     def _fit_scaling(self, X: Array) -> Array:

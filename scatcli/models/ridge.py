@@ -7,16 +7,13 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.models.base import Point, TunedModel
 from scatcli.models.linalg import column_means, inner, spread
+from scatcli.models.parameters import RidgeParameters
 
 
-class Ridge(TunedModel):
+class Ridge(RidgeParameters, TunedModel):
     """`alpha` is relative to the mean squared distance to the mean."""
 
-    def __init__(self, task: str, alpha: Any = "auto", log_target: bool = False, device: str = "cpu") -> None:
-        self.task = task
-        self.alpha = alpha
-        self.log_target = log_target
-        self.device = device
+    LEARNED = ("centre_", "intercept_", "weights_")
 
     def default_grid(self) -> dict[str, list[Any]]:
         return {"alpha": [float(f"{alpha:.2g}") for alpha in np.logspace(3, -5, 33)]}
@@ -27,14 +24,20 @@ class Ridge(TunedModel):
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
         self.centre_ = column_means(X)
         centred, targets = np.subtract(X, self.centre_, dtype=np.float64), self._target_columns(y)
-        self.intercept_ = targets.mean(axis=0)
+        unit, row_weights = spread(centred), self._row_weights(y)
+        self.intercept_ = np.average(targets, axis=0, weights=row_weights)
         targets = targets - self.intercept_
+        if row_weights is not None:
+            self.centre_ = (row_weights @ X / row_weights.sum()).astype(X.dtype)
+            np.subtract(X, self.centre_, out=centred, dtype=np.float64)
+            centred *= np.sqrt(row_weights)[:, None]
+            targets *= np.sqrt(row_weights)[:, None]
         # One eigendecomposition, of the smaller Gram matrix, serves every penalty.
         wide = len(X) < X.shape[1]
         side = centred if wide else centred.T
         variances, vectors = np.linalg.eigh(inner(side, side, self.device))
         kept = variances > 1e-12 * variances[-1]
-        variances, vectors, unit = variances[kept], vectors[:, kept], spread(centred)
+        variances, vectors = variances[kept], vectors[:, kept]
         projected = vectors.T @ (targets if wide else centred.T @ targets)
         shrunk = np.hstack([projected / (variances + point["alpha"] * unit)[:, None] for point in grid])
         weights = centred.T @ (vectors @ shrunk) if wide else vectors @ shrunk

@@ -7,36 +7,22 @@ import numpy as np
 from scipy import sparse
 
 from scatcli.arrays import Array
+from scatcli.errors import InputError
 from scatcli.models.base import Point
 from scatcli.models.kernels import KernelModel, Products, kernel_groups
+from scatcli.models.parameters import SvmParameters
 
 WHOLE_KERNEL_ROWS = 12_000  # beyond this, each pair of classes gets its own kernel matrix
 _TUBE = 0.1  # of the target's standard deviation
 
 
-class SupportVectors(KernelModel):
+class SupportVectors(SvmParameters, KernelModel):
     """One against one for classes, and epsilon-insensitive regression for numbers."""
 
-    def __init__(
-        self,
-        task: str,
-        kernel: str = "gaussian",
-        degree: Any = "auto",
-        gamma: Any = "auto",
-        C: Any = "auto",
-        log_target: bool = False,
-        device: str = "cpu",
-    ) -> None:
-        self.task = task
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.C = C
-        self.log_target = log_target
-        self.device = device
+    LEARNED = ("centre_", "gain_", "support_", "weights_", "weight_rows_", "weight_columns_", "intercepts_")
 
     def default_grid(self) -> dict[str, list[Any]]:
-        if self.kernel == "polynomial":
+        if self.chosen_kernel == "polynomial":
             return {"degree": [1, 2, 3, 4], "C": [0.1, 1.0, 10.0, 100.0]}
         if self.task == "classification":
             return {"gamma": [0.03, 0.1, 0.3, 1.0], "C": [1.0, 10.0, 100.0, 1000.0]}
@@ -47,7 +33,9 @@ class SupportVectors(KernelModel):
         return 4 * rows * features + 12 * largest_problem**2
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
-        rows = self._fit_scaling(X)
+        if self.task == "classification" and len(self.classes_) < 2:
+            raise InputError("an svm cannot learn from one class: give it samples of another")
+        rows, row_weights = self._fit_scaling(X), self._row_weights(y)
         problems = [np.arange(len(X))]
         if self.task == "classification" and len(X) > WHOLE_KERNEL_ROWS:
             problems = [np.flatnonzero(np.isin(y, pair)) for pair in self._pairs()]
@@ -58,7 +46,7 @@ class SupportVectors(KernelModel):
             for kernel, places in kernel_groups(grid):
                 matrix = products.kernel(kernel, len(grid) > 1).astype(np.float64, copy=False)
                 for place in places:
-                    machines[place].append(self._solve(matrix, y[members], grid[place]["C"], members, len(X)))
+                    machines[place].append(self._solve(matrix, y, row_weights, grid[place]["C"], members))
         solutions = list(itertools.chain(*machines))
         weights = sparse.hstack([weights for weights, _ in solutions]).tocoo()
         used, self.weight_rows_ = np.unique(weights.row, return_inverse=True)
@@ -69,15 +57,19 @@ class SupportVectors(KernelModel):
     def _pairs(self) -> Array:
         return np.transpose(np.triu_indices(len(self.classes_), 1))
 
-    def _solve(self, kernel: Array, y: Array, C: float, members: Array, size: int) -> tuple[Any, Array]:
-        """Sparse (size, machines) weights, and intercepts. A positive margin votes for the first class."""
+    def _solve(
+        self, kernel: Array, y: Array, row_weights: Array | None, C: float, members: Array
+    ) -> tuple[Any, Array]:
+        """Sparse (rows, machines) weights, and intercepts. A positive margin votes for the first class."""
         from sklearn.svm import SVC, SVR
 
+        size, y = len(y), y[members]
         if self.task == "regression":
             solver = SVR(kernel="precomputed", C=C, epsilon=_TUBE).fit(kernel, y)
             place = members[solver.support_], np.zeros_like(solver.support_)
             return sparse.coo_array((solver.dual_coef_[0], place), shape=(size, 1)), solver.intercept_
-        solver = SVC(kernel="precomputed", C=C).fit(kernel, y)
+        solver = SVC(kernel="precomputed", C=C)
+        solver.fit(kernel, y, sample_weight=None if row_weights is None else row_weights[members])
         count = len(solver.classes_)
         machine = np.zeros((count, count), int)
         machine[np.triu_indices(count, 1)] = np.arange(len(solver.intercept_))
@@ -91,6 +83,9 @@ class SupportVectors(KernelModel):
         )
         weights.eliminate_zeros()
         return weights, sign * solver.intercept_
+
+    def _scores_per_row(self, grid: list[Point]) -> int:
+        return max(super()._scores_per_row(grid), self.intercepts_.shape[1])  # a margin for each pair
 
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
         products, count = self._products_with_support(X), self.intercepts_.shape[1]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.errors import import_extra
+from scatcli.errors import InputError, import_extra
 from scatcli.models.base import Point, TunedModel
+from scatcli.models.parameters import VnnParameters
 
 _LEARNING_RATE = 0.005
 _PATIENCE = 30  # epochs
@@ -25,28 +26,10 @@ def _forward(X: Any, powers: Any, parameters: list[Any]) -> Any:
     return signals.reshape(len(X), -1) @ readout + intercept
 
 
-class CovarianceNetwork(TunedModel):
+class CovarianceNetwork(VnnParameters, TunedModel):
     """Trained with Adam, and stopped early on a fifth of the training rows."""
 
-    def __init__(
-        self,
-        task: str,
-        width: int = 13,
-        layers: int = 2,
-        taps: int = 2,
-        epochs: int = 300,
-        weight_decay: Any = 1e-3,
-        log_target: bool = False,
-        device: str = "cpu",
-    ) -> None:
-        self.task = task
-        self.width = width
-        self.layers = layers
-        self.taps = taps
-        self.epochs = epochs
-        self.weight_decay = weight_decay
-        self.log_target = log_target
-        self.device = device
+    LEARNED = ("powers_", "networks_")
 
     def default_grid(self) -> dict[str, list[Any]]:
         return {"weight_decay": [1e-1, 1e-2, 1e-3]}
@@ -58,8 +41,13 @@ class CovarianceNetwork(TunedModel):
         self.powers_ = np.hstack([np.linalg.matrix_power(covariance, tap) for tap in range(self.taps)])
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
+        if len(X) < 2:
+            raise InputError("a vnn cannot learn from one sample, as it holds some out: give it more")
         self.estimate_covariance(X)
-        self.networks_ = [self._train(X, self._target_columns(y), point["weight_decay"]) for point in grid]
+        targets, row_weights = self._target_columns(y), self._row_weights(y)
+        if row_weights is not None:
+            targets *= row_weights[:, None]  # cross-entropy is linear in its targets
+        self.networks_ = [self._train(X, targets, point["weight_decay"]) for point in grid]
 
     def _train(self, X: Array, targets: Array, weight_decay: float) -> list[Array]:
         torch = import_extra("torch", "torch", "model.kind: vnn")

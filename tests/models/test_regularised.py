@@ -97,12 +97,12 @@ def test_svm_regression():
 )
 def test_a_grid_in_one_pass_equals_separate_fits(kind, task, samples, targets):
     model = kind(task)
-    together = model.predict_grid(samples[:100], targets[:100], samples[100:150])
+    together = model.score_grid(samples[:100], targets[:100], samples[100:150])
     apart = [
-        kind(task, **point).fit(samples[:100], targets[:100]).predict(samples[100:150])
+        kind(task, **point).fit(samples[:100], targets[:100]).scores(samples[100:150])
         for point in model.grid()
     ]
-    np.testing.assert_allclose(together, apart, rtol=1e-6)
+    np.testing.assert_allclose(together, apart, rtol=1e-6, atol=1e-10)
 
 
 @pytest.mark.parametrize("kind", [Ridge, KernelRidge, SupportVectors])
