@@ -1,24 +1,24 @@
 """Affine class models with penalised model selection (Bruna and Mallat, Algorithms 2 and 3)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from scatcli.arrays import Array
+from scatcli.models.affine_folds import AffineFolds, unit_of_beta
 from scatcli.models.base import Point, TunedModel
+from scatcli.models.folds import Fold, rows_of, training_part
 from scatcli.models.linalg import column_means, inner, squared_norms
 from scatcli.models.parameters import AffineParameters
 from scatcli.models.targets import class_weights
 from scatcli.transforms.principal import principal_axes
 
 _BETAS = [0.0, *(float(f"{beta:.2g}") for beta in np.logspace(-5, 0.5, 34))]
-
-
-def unit_of_beta(nearest: Array, weights: Array | None) -> float:
-    """The mean of the training rows' squared distances to their nearest class mean."""
-    mean = nearest.mean(dtype=np.float64) if weights is None else np.average(nearest, weights=weights)
-    return max(float(mean), 0.0)
+_GRAM_ROWS = 10_000  # a 400 MB matrix
+_GRAM_CLASS_ROWS = 1000
+_SMALL_CLASS_ROWS = 50
 
 
 class AffineClassifier(AffineParameters, TunedModel):
@@ -95,6 +95,26 @@ class AffineClassifier(AffineParameters, TunedModel):
         self.offsets_ = np.einsum("kcd,cd->kc", self.axes_, self.means_)
         nearest = [self._distances(block - self.centre_).min(axis=1) for block in self._blocks(X)]
         self.scale_ = unit_of_beta(np.concatenate(nearest), self._row_weights(y))
+
+    def _fold_scores(
+        self, X: Array, y: Array, folds: list[Fold], scored_copies: int
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        samples, copies, features = X.shape
+        numbers = np.repeat(np.unique(y, return_inverse=True)[1], copies)
+        # A class with more rows than features is cheaper to fit from its features.
+        largest_class = min(max(features, _SMALL_CLASS_ROWS), _GRAM_CLASS_ROWS)
+        is_gram_small = len(numbers) <= _GRAM_ROWS and np.bincount(numbers).max() <= largest_class
+        if not is_gram_small or isinstance(self.class_weight, dict):
+            yield from super()._fold_scores(X, y, folds, scored_copies)
+            return
+        betas, limit = [point["beta"] for point in self.grid()], min(self.max_dimension, features // 2)
+        spaces = AffineFolds(X.reshape(-1, features), numbers, limit, self.class_weight, self.device)
+        for fold in folds:
+            train, held = (
+                rows_of(training_part(fold, samples), copies),
+                rows_of(fold[1], copies, scored_copies),
+            )
+            yield np.arange(len(betas)), fold[1], spaces.scores(train, held, betas)
 
     def _values_per_row(self) -> int:
         return 2 * max(self.n_features_in_, self.offsets_.size)

@@ -105,6 +105,7 @@ class TunedModel(ModelParameters, BaseEstimator):
         scored_copies = X.shape[1] if average_copies else 1
         scores = self._blank_scores(len(X), len(np.unique(y)) if self.task == "classification" else 1)
         folds = [fold for fold in folds if len(fold[1])]
+        X = X if X.dtype in _FLOATS else X.astype(np.float64)
         for points, samples, block in self._fold_scores(X, y, folds, scored_copies):
             by_copy = block.reshape(len(block), len(samples), scored_copies, -1)
             scores[np.ix_(points, samples)] = by_copy.mean(axis=2) if scored_copies > 1 else block

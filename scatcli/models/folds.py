@@ -18,6 +18,11 @@ def training_part(fold: Fold, count: int) -> Array:
     return train
 
 
+def rows_of(samples: Array, copies: int, count: int | None = None) -> Array:
+    """The rows of the samples' first `count` copies, or of all, where each sample has `copies` in a run."""
+    return (np.asarray(samples)[:, None] * copies + np.arange(count or copies)).ravel()
+
+
 def _shuffled_units(strata: Array, units: Array, seed: int) -> tuple[Array, Array, Array]:
     """Each row's unit number; the units by stratum, shuffled within it; and their strata in that order."""
     _, first_rows, numbers = np.unique(units, return_index=True, return_inverse=True)

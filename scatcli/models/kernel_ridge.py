@@ -1,21 +1,27 @@
 """Gaussian kernel ridge, for numbers or for class indicators."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import cho_solve
+from sklearn.base import clone
 
 from scatcli.arrays import Array
-from scatcli.errors import InputError
 from scatcli.models.base import Point
+from scatcli.models.closed_form import LeastSquaresFolds
+from scatcli.models.folds import Fold
 from scatcli.models.kernels import KernelModel, Products, kernel_groups
+from scatcli.models.linalg import cholesky
 from scatcli.models.parameters import KernelRidgeParameters
+from scatcli.models.systems import KernelSystem, working_type
 
 EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
 BLOCK_ROWS = 8_000
 SWEEPS = 3
 _DOUBLE_PRECISION_ROWS = 2_000
 _NEIGHBOURS = 64
+_SHARED_KERNEL_ROWS = 12_000  # folds that share a kernel hold five matrices of its size
 
 
 class KernelRidge(KernelRidgeParameters, KernelModel):
@@ -70,6 +76,23 @@ class KernelRidge(KernelRidgeParameters, KernelModel):
                 weights[block] = _solve(kernel, point["alpha"], penalties[block], unexplained)
         return weights
 
+    def _fold_scores(
+        self, X: Array, y: Array, folds: list[Fold], scored_copies: int
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        if X.shape[0] * X.shape[1] > _SHARED_KERNEL_ROWS:
+            yield from super()._fold_scores(X, y, folds, scored_copies)
+            return
+        grid, problem = self.grid(), LeastSquaresFolds(self, y, folds, X.shape[1], scored_copies)
+        alphas, groups = np.array([point["alpha"] for point in grid]), kernel_groups(grid)
+        # The scaling uses no labels, so all folds share it.
+        rows = clone(self)._fit_scaling(X.reshape(-1, X.shape[2]))
+        rows = rows.astype(working_type(len(rows), alphas.min()), copy=False)
+        products = Products(rows, rows, self.device)
+        for kernel, places in groups:
+            system = KernelSystem(products.kernel(kernel, reuse=places is not groups[-1][1]))
+            for some, samples, scores in problem.scores(system, alphas[places]):
+                yield np.take(places, some), samples, scores
+
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
         products = self._products_with_support(X)
         scores = np.empty((len(grid), len(X), len(self.intercept_)))
@@ -80,10 +103,4 @@ class KernelRidge(KernelRidgeParameters, KernelModel):
 
 def _solve(kernel: Array, alpha: float, penalties: Array, targets: Array) -> Array:
     """Overwrites the kernel."""
-    kernel.flat[:: len(kernel) + 1] += alpha * penalties
-    try:
-        # The transpose is the same matrix in LAPACK's order, which spares a copy.
-        factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
-    except LinAlgError as error:
-        raise InputError(f"the kernel matrix is singular at model.alpha = {alpha:g}: raise it") from error
-    return cho_solve(factor, targets, check_finite=False)
+    return cho_solve((cholesky(kernel, alpha, penalties), True), targets, check_finite=False)

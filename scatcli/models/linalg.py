@@ -1,8 +1,10 @@
 """The matrix products on which the models spend their time."""
 
 import numpy as np
+from scipy.linalg import LinAlgError, cho_factor
 
 from scatcli.arrays import Array
+from scatcli.errors import InputError
 
 
 def inner(left: Array, right: Array, device: str) -> Array:
@@ -21,6 +23,16 @@ def inner(left: Array, right: Array, device: str) -> Array:
             .cpu()
             .numpy()
         )
+
+
+def cholesky(matrix: Array, alpha: float, penalties: Array | float = 1.0) -> Array:
+    """The lower factor of a symmetric matrix, with alpha x penalties added to its diagonal. Overwrites it."""
+    matrix.flat[:: len(matrix) + 1] += alpha * penalties
+    try:
+        # The transpose is the same matrix in LAPACK's order, which spares a copy.
+        return cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)[0]
+    except LinAlgError as error:
+        raise InputError(f"the kernel matrix is singular at model.alpha = {alpha:g}: raise it") from error
 
 
 def squared_norms(rows: Array) -> Array:

@@ -1,19 +1,26 @@
 """Linear least squares with a penalty, for numbers or for class indicators."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.models.base import Point, TunedModel
-from scatcli.models.linalg import column_means, inner, spread
+from scatcli.models.closed_form import LeastSquaresFolds
+from scatcli.models.folds import Fold
+from scatcli.models.linalg import column_means, spread
 from scatcli.models.parameters import RidgeParameters
+from scatcli.models.systems import LinearSystem, smaller_spectrum, working_type
+
+_MOST_WEIGHTS = 2**24  # over a whole grid
 
 
 class Ridge(RidgeParameters, TunedModel):
     """`alpha` is relative to the mean squared distance to the mean."""
 
     LEARNED = ("centre_", "intercept_", "weights_")
+    _factors: tuple[Array, Array, Array, float] | None = None
 
     def default_grid(self) -> dict[str, list[Any]]:
         return {"alpha": [float(f"{alpha:.2g}") for alpha in np.logspace(3, -5, 33)]}
@@ -33,15 +40,30 @@ class Ridge(RidgeParameters, TunedModel):
             centred *= np.sqrt(row_weights)[:, None]
             targets *= np.sqrt(row_weights)[:, None]
         # One eigendecomposition, of the smaller Gram matrix, serves every penalty.
-        wide = len(X) < X.shape[1]
-        side = centred if wide else centred.T
-        variances, vectors = np.linalg.eigh(inner(side, side, self.device))
-        kept = variances > 1e-12 * variances[-1]
-        variances, vectors = variances[kept], vectors[:, kept]
+        variances, vectors, wide = smaller_spectrum(centred, self.device)
         projected = vectors.T @ (targets if wide else centred.T @ targets)
+        if len(grid) > 1 and len(grid) * X.shape[1] * targets.shape[1] > _MOST_WEIGHTS:
+            # Too many to store, so each penalty is applied while scoring.
+            self._factors = centred.T @ vectors if wide else vectors, projected, variances, unit
+            return
         shrunk = np.hstack([projected / (variances + point["alpha"] * unit)[:, None] for point in grid])
         weights = centred.T @ (vectors @ shrunk) if wide else vectors @ shrunk
         self.weights_ = weights.reshape(X.shape[1], len(grid), -1)
 
+    def _fold_scores(
+        self, X: Array, y: Array, folds: list[Fold], scored_copies: int
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        alphas, rows = np.array([point["alpha"] for point in self.grid()]), X.reshape(-1, X.shape[2])
+        # The scaling uses no labels, so all folds share it.
+        rows = (rows - column_means(rows)).astype(working_type(len(rows), alphas.min()), copy=False)
+        rows *= spread(rows) ** -0.5
+        problem = LeastSquaresFolds(self, y, folds, X.shape[1], scored_copies)
+        return problem.scores(LinearSystem(rows, self.device), alphas)
+
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
+        if self._factors is not None:
+            axes, projected, variances, unit = self._factors
+            coordinates = (X - self.centre_) @ axes
+            scores = [coordinates / (variances + point["alpha"] * unit) @ projected for point in grid]
+            return np.array(scores) + self.intercept_
         return np.tensordot(X - self.centre_, self.weights_, 1).transpose(1, 0, 2) + self.intercept_
