@@ -11,10 +11,12 @@ from scatcli.sources.arrayfiles import StoredArrays, open_arrays
 from scatcli.sources.dataset import Dataset, DatasetSpec, Task
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import PART_NAMES, official_test, part_named
+from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
 from scatcli.sources.stacks import Stack, StackedSamples
 
 _SAMPLE_NAMES = ("images", "image", "imgs", "signals", "volumes", "x", "data", "arr_0")
 _LABEL_NAMES = ("labels", "label", "y", "targets", "target", "arr_1")
+_PERSON_WORD = re.compile("patient|subject|participant|specimen")  # passing such an array over would leak
 
 
 class ArrayFile:
@@ -54,6 +56,7 @@ class ArrayFile:
             if chosen:
                 raise self._lacks(f"an array named {chosen}")
             return None
+        self._used.update(filter(None, names.values()))
         return np.concatenate(
             [
                 self._cells(name, count) if name else np.full(count, "")
@@ -61,8 +64,20 @@ class ArrayFile:
             ]
         )
 
+    def plain_columns(self, taken: set[str], counts: list[int]) -> dict[str, Array]:
+        """The cells of each role outside `taken` that has one value a sample in every part."""
+        columns = {}
+        for role in sorted({role for role, _ in self._names} - taken):
+            arrays = list(zip((self._find((role,), part) for part in self._stacks), counts, strict=True))
+            try:
+                if all(name and self.arrays[name].shape() in ((n,), (n, 1)) for name, n in arrays):
+                    columns[role] = np.concatenate([self._cells(name or "", n) for name, n in arrays])
+            except InputError:  # such as pickled text, which is passed over like any unused array
+                if _PERSON_WORD.search(role):
+                    raise
+        return columns
+
     def _cells(self, name: str, count: int) -> Array:
-        self._used.add(name)
         stack = self.arrays[name].open()
         with reading(f"{name} in {self.path}"):
             values = np.squeeze(stack[:]) if count > 1 else stack[:].reshape(-1)
@@ -85,13 +100,31 @@ class ArrayFile:
 def read_array_set(file: ArrayFile, samples: StackedSamples, spec: DatasetSpec) -> Dataset:
     """The samples of an array file, with what its other arrays say of them."""
     path, counts, notes = file.path, samples.counts, list(samples.notes)
-    cells = file.column(spec.target, _LABEL_NAMES, counts)
-    if cells is None:
+
+    def column(chosen: str | None, defaults: tuple[str, ...] = ()) -> Array | None:
+        cells = file.column(chosen, defaults, counts)
+        if cells is None or spec.missing is None:
+            return cells
+        from scatcli.sources.conditions import without_codes
+
+        return without_codes(cells, spec.missing)
+
+    labels = column(spec.target, _LABEL_NAMES)
+    if labels is None:
         notes.append(f"{path} has no array named labels or y, so its samples are unlabelled.")
-        cells = np.full(len(samples), "")
-    targets = _targets(cells, spec, notes)
-    subjects = file.column(spec.subject, ("subjects", "subject"), counts)
-    groups = file.column(spec.group, ("groups", "group"), counts)
+        labels = np.full(len(samples), "")
+    targets = _targets(labels, spec, notes)
+    subjects = column(spec.subject, ("subjects", "subject"))
+    groups = column(spec.group, ("groups", "group", "sites", "site", "folds", "fold"))
+    parts = column(None, ("split", "splits"))
+    trainable = None
+    if spec.train_where:
+        from scatcli.sources.conditions import trainable_rows
+
+        cells = {name: np.asarray(column(name)) for name in spec.train_where}
+        trainable = trainable_rows(cells, spec.train_where, notes)
+    if subjects is None:
+        subjects = _hinted_subjects(file, counts, spec, labels, targets, notes)
     if unused := file.unused():
         notes.append(f"Passed over these arrays in {path}: {', '.join(unused)}.")
     ids = samples.ids()
@@ -99,13 +132,48 @@ def read_array_set(file: ArrayFile, samples: StackedSamples, spec: DatasetSpec) 
         samples,
         ids,
         targets,
-        subjects=None
-        if subjects is None
-        else np.where(subjects == "", np.char.add("sample ", ids), subjects),
+        subjects=None if subjects is None else own_where_unknown(subjects, np.char.add("sample ", ids)),
         groups=groups,
-        official_test=official_test(file.parts(counts), targets, notes),
+        official_test=official_test(
+            file.parts(counts) if parts is None else _parts(parts, path), targets, notes
+        ),
+        trainable=trainable,
         notes=notes,
     )
+
+
+def _parts(cells: Array, path: Path) -> Array:
+    distinct, codes = np.unique(cells, return_inverse=True)
+    if unknown := [cell for cell in distinct.tolist() if not part_named(cell)]:
+        raise InputError(
+            f"the split array in {path} must hold train, val or test, not '{unknown[0]}': mend or rename it"
+        )
+    return np.array([part_named(cell) for cell in distinct])[codes]
+
+
+def _hinted_subjects(
+    file: ArrayFile, counts: list[int], spec: DatasetSpec, labels: Array, targets: Array, notes: list[str]
+) -> Array | None:
+    """An array that is named as an identifier, or else as the groups or folds of a cross-validation."""
+    taken = {_role_and_part(name)[0] for name in (spec.target, spec.group) if name} | set(_LABEL_NAMES)
+    columns = file.plain_columns(taken, counts)
+    if not columns:
+        return None
+    import pandas as pd
+
+    from scatcli.sources.sheets.ids import subject_column
+
+    # Arrays are often named in the plural, as patient_ids.
+    singular = {name.removesuffix("s"): name for name in columns}
+    sheet = pd.DataFrame({short: columns[name] for short, name in singular.items()}, dtype=object)
+    groupings = (
+        name for name in filter(GROUPING_NAME.fullmatch, columns) if can_be_held_out(columns[name], targets)
+    )
+    name = singular.get(subject_column(sheet, sheet.columns, labels) or "") or next(groupings, None)
+    if name is None:
+        return None
+    notes.append(f"The {name} array names the subjects, each of which stays on one side of every split.")
+    return file.column(name, (), counts)
 
 
 def _role_and_part(name: str) -> tuple[str, str]:

@@ -8,10 +8,13 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
+from scatcli.sources.conditions import trainable_rows, without_codes
 from scatcli.sources.dataset import Dataset, DatasetSpec, Samples
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import official_test, part_named
+from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
 from scatcli.sources.scanning import FileType
+from scatcli.sources.sheets.ids import subject_column
 from scatcli.sources.sheets.names import abridge, find_column, match_column
 from scatcli.sources.sheets.regions import is_region
 from scatcli.sources.sheets.sheet import read_sheet
@@ -20,7 +23,7 @@ from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts, 
 _PATH_NAMES = ("path", "file", "filename")
 _TARGET_NAMES = ("label", "class", "target", "category")
 _SUBJECT_NAMES = ("subject", "subject_id", "participant_id", "patient", "patient_id")
-_GROUP_NAMES = ("group", "site")
+_GROUP_NAMES = ("group", "site", "fold")
 
 
 def lists_files(path: Path, file_type: FileType) -> bool:
@@ -43,15 +46,19 @@ def read_list(
     files = _path_column(sheet, spec.id, file_type)
     names, paths = _locate(sheet, files, path, file_type)
 
-    free = [column for column in sheet.columns if column != files]
-    target, subject, group = (
-        name and find_column(sheet, name) for name in (spec.target, spec.subject, spec.group)
-    )
-    free = [column for column in free if column not in (target, subject, group)]
-    split = _take(free, ("split",))
-    subject = subject or _take(free, _SUBJECT_NAMES)
-    target = target or _take(free, _TARGET_NAMES) or (free.pop() if len(free) == 1 else None)
-    group = group or _take(free, _GROUP_NAMES)
+    ids = np.array(names)
+    if spec.missing is not None:
+        for column in sheet.columns.drop(files):
+            sheet[column] = without_codes(sheet[column].to_numpy(), spec.missing)
+    conditions = {name: find_column(sheet, name) for name in spec.train_where or {}}
+    free = list(sheet.columns.drop(_path_columns(sheet, file_type)))
+    target, subject, group, split = _roles(sheet, spec, free)
+    targets = _targets(sheet, target, spec, notes) if target else np.full(len(ids), "")
+    if not subject:
+        subject = _grouping_column(
+            sheet, [c for c in sheet.columns if c not in (target, spec.group)], targets
+        )
+
     roles = {
         f"{file_type.noun}s": files,
         "target": target,
@@ -66,19 +73,44 @@ def read_list(
         notes.append(f"{path.name}: the samples are unlabelled; set dataset.target to one of {abridge(free)}")
     if repeats := len(names) - len(set(names)):
         notes.append(f"{path.name}: {repeats} row(s) repeat a file that is already listed")
-
-    ids = np.array(names)
-    targets = _targets(sheet, target, spec, notes) if target else np.full(len(ids), "")
-    subjects = _labels(sheet, subject, notes) if subject else None
+    cells = {name: sheet[column].to_numpy() for name, column in conditions.items()}
     return Dataset(
         from_files(paths),
         ids,
         targets,
-        subjects=None if subjects is None else np.where(subjects == "", ids, subjects),
+        subjects=own_where_unknown(_labels(sheet, subject, notes), ids) if subject else None,
         groups=_labels(sheet, group, notes) if group else None,
         official_test=official_test(_parts(sheet, split), targets, notes) if split else None,
+        trainable=trainable_rows(cells, spec.train_where, notes) if spec.train_where else None,
         notes=notes,
     )
+
+
+def _roles(sheet: pd.DataFrame, spec: DatasetSpec, free: list[str]) -> tuple[str | None, ...]:
+    """The columns of the target, subject, group and split, which are removed from `free`."""
+    target, subject, group = (
+        name and find_column(sheet, name) for name in (spec.target, spec.subject, spec.group)
+    )
+    free[:] = [column for column in free if column not in (target, subject, group)]
+    split = _take(free, ("split", *(column for column in free if _holds_parts(sheet[column]))))
+    target = target or _take(free, _TARGET_NAMES)
+    if not subject:
+        identifier = subject_column(sheet, free, sheet[target] if target else None)
+        subject = _take(free, (identifier,) if identifier else _SUBJECT_NAMES)
+    if not target and len(free) == 1 and "fold" not in free[0].lower().split("_"):
+        target = free.pop()
+    return target, subject, group or _take(free, _GROUP_NAMES), split
+
+
+def _holds_parts(cells: pd.Series) -> bool:
+    parts = set(map(part_named, cells.unique()))
+    return "train" in parts and len(parts) > 1 and "" not in parts
+
+
+def _grouping_column(sheet: pd.DataFrame, columns: list[str], targets: Array) -> str | None:
+    """A column such as `fold` or `group`, by which the list's maker kept related samples together."""
+    named = filter(GROUPING_NAME.fullmatch, columns)
+    return next((name for name in named if can_be_held_out(sheet[name].to_numpy(str), targets)), None)
 
 
 def _take(columns: list[str], names: tuple[str, ...]) -> str | None:

@@ -1,5 +1,7 @@
 """The training, validation and test parts that a source may fix."""
 
+import re
+
 import numpy as np
 
 from scatcli.arrays import Array
@@ -14,6 +16,12 @@ PART_NAMES = {
 def part_named(name: str) -> str:
     """One of train, val and test, or "" for any other name."""
     return next((part for part, names in PART_NAMES.items() if name.lower() in names), "")
+
+
+def part_in_name(name: str) -> str:
+    """The part that one of a name's words gives, as in `Training Set`, `seg_test` or `train2017`."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    return next(filter(None, (part_named(word.removesuffix("set")) for word in words)), "")
 
 
 def official_test(parts: Array, targets: Array, notes: list[str]) -> Array | None:

@@ -38,7 +38,7 @@ class SampleReader(ABC):
     def from_stacks(self, stacks: Mapping[str, Stack], axes: str) -> StackedSamples:
         """One sample a row."""
 
-    def scan(self, folder: Path) -> Scan:
+    def scan(self, folder: Path, axes: str | None) -> Scan:
         """The files under `folder` that are samples."""
         return scan_folder(folder, self.file_type)
 
@@ -68,6 +68,10 @@ class SampleReader(ABC):
     def read(self, spec: DatasetSpec) -> Dataset:
         """The labelled samples at `dataset.path`."""
         path, *others = map(existing, spec.paths)
+        if spec.axes and kind_of_axes(spec.axes) != self.kind:
+            raise InputError(
+                f"dataset.axes={spec.axes} does not describe {self.kind}: mend it or dataset.kind"
+            )
         if len(others) <= 1 and all(file.is_file() and is_array_file(file) for file in (path, *others)):
             allow_only(spec, ("path", "axes", *_COLUMN_KEYS), "an array file")
             file = ArrayFile(path, open_arrays(path), *others)
@@ -91,7 +95,7 @@ class SampleReader(ABC):
         return read_list(path, spec, self.file_type, lambda paths: self.from_files(paths, spec.axes))
 
     def read_folder(self, folder: Path, axes: str | None = None) -> Dataset:
-        names, notes = self.scan(folder)
+        names, notes = self.scan(folder, axes)
         if not names:
             raise InputError(f"{folder} holds no {self.kind}: put them in one subfolder for each class")
         return label_by_folder(self.from_files([folder / name for name in names], axes), names, notes)
@@ -115,7 +119,7 @@ class SampleReader(ABC):
                 sources += [self.from_files(files, axes), stack]
                 files = []
             else:
-                names, found = self._files_at(path, notes)
+                names, found = self._files_at(path, axes, notes)
                 ids += names
                 files += found
         sources = [source for source in (*sources, self.from_files(files, axes)) if len(source)]
@@ -126,14 +130,14 @@ class SampleReader(ABC):
         settled = settle_axes(str(file.path), file.shape, self.kind, kind, axes)
         return self.from_stacks(file.open_stacks(), settled)
 
-    def _files_at(self, path: Path, notes: list[str]) -> tuple[list[str], list[Path]]:
+    def _files_at(self, path: Path, axes: str | None, notes: list[str]) -> tuple[list[str], list[Path]]:
         if self._is_list(path):
             from scatcli.sources.lists import listed_files
 
             return listed_files(path, self.file_type)
         files = [path]
         if path.is_dir():
-            scan = self.scan(path)
+            scan = self.scan(path, axes)
             if not scan.names:
                 raise InputError(
                     f"{path} holds no {self.file_type.noun} files: "

@@ -1,13 +1,16 @@
 """Finds the files that are samples among a folder's litter."""
 
 import os
+import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeVar
 
 from scatcli.errors import InputError
+
+File = TypeVar("File", str, Path)
 
 _HIDDEN_PREFIXES = (".", "__MACOSX", "@eaDir")
 
@@ -29,6 +32,11 @@ class FileType:
 
 def without_suffix(name: str) -> str:
     return name.removesuffix(".gz").rpartition(".")[0]
+
+
+def a_few(files: Sequence[File], most: int) -> Sequence[File]:
+    """At most `most` of the files, always the same ones, for a check that cannot afford them all."""
+    return files if len(files) <= most else random.Random(0).sample(files, most)
 
 
 def as_text(name: str) -> str:

@@ -6,6 +6,7 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 
 MAX_PIXELS = 250_000_000  # the largest phone cameras give 200 million
+ORIENTATION_TAG = 274  # in TIFF and EXIF
 _NEARLY_WHITE = 0.9
 _ABSURD = 1e30  # mapping software marks holes with the largest float32
 _NO_DATA_CODES = (-9999, -32767, -32768, -99999)
@@ -76,3 +77,19 @@ def flatten_alpha(pixels: Array, premultiplied: bool = False) -> Array:
     if paint.mean() <= _NEARLY_WHITE * white * alpha.mean():
         paint += white * (1 - alpha)
     return (paint if pixels.dtype.kind == "f" else np.rint(paint).clip(0, white)).astype(pixels.dtype)
+
+
+def stretched(pixels: Array, white: int) -> Array:
+    """Unsigned pixels whose white is `white`, brought to the full range of their type."""
+    return np.rint(pixels * (white_level(pixels) / white)).astype(f"u{pixels.itemsize}")
+
+
+def upright(pixels: Array, orientation: int | None) -> Array:
+    """Undo an EXIF orientation, which is a number from 1 to 8."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return pixels

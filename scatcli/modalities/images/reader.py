@@ -1,16 +1,20 @@
 """From a data set's description, or the paths given for prediction, to images."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from scatcli.errors import InputError
 from scatcli.modalities.images.decode import IMAGE_FILES, read_image
+from scatcli.modalities.images.depths import check_one_scale
 from scatcli.modalities.images.digits import is_idx_folder, read_digits, read_idx_folder, read_usps
+from scatcli.modalities.images.masks import find_masks
 from scatcli.modalities.images.stacks import StackedImages
 from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.files import FileSamples
 from scatcli.sources.reader import SampleReader, allow_only
 from scatcli.sources.registry import fetch
+from scatcli.sources.scanning import Scan, as_text
 from scatcli.sources.stacks import Stack
 
 
@@ -22,10 +26,21 @@ class ImageReader(SampleReader):
         self._integer_white = integer_white
 
     def from_files(self, paths: Sequence[Path], axes: str | None) -> FileSamples:
-        return FileSamples(paths, read_image)
+        decode = partial(read_image, axes=axes)
+        check_one_scale(paths, decode)
+        return FileSamples(paths, decode, settings=axes or "")
 
     def from_stacks(self, stacks: Mapping[str, Stack], axes: str) -> StackedImages:
         return StackedImages(stacks, axes, self._integer_white)
+
+    def scan(self, folder: Path, axes: str | None) -> Scan:
+        names, notes = super().scan(folder, axes)
+        if masks := find_masks(folder, names, partial(read_image, axes=axes)):
+            notes.append(
+                f"Passed over {len(masks)} mask(s) in {folder}, such as {as_text(min(masks))}. "
+                "To use them as samples, list them in a table."
+            )
+        return Scan([name for name in names if name not in masks], notes)
 
 
 _PUBLIC: dict[str, Callable[[Path], Dataset]] = {

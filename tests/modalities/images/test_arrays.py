@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from scatcli.errors import InputError
+from scatcli.modalities.images.reader import read_new, recognises
+from scatcli.sources.dataset import DatasetSpec
 from tests.modalities.samples import load, noise, pixels, write_idx
 
 IMAGES = noise(6, 7, 5)
@@ -153,3 +155,58 @@ def test_reading_a_large_array_leaves_memory_flat(tmp_path):
     for rows in np.split(np.arange(2000), 40):
         images.read(rows)
     assert process.memory_info().rss - before < 40e6
+
+
+@pytest.mark.parametrize("count", [2, 4, 5])
+@pytest.mark.parametrize("axes", ["NHWC", "NCHW", "HWCN", "NCWH"])
+def test_any_channels_in_any_order(saved, count, axes):
+    images = noise(6, 20, 16, count, dtype=np.uint16)
+    path = saved(images=images.transpose(["NHWC".index(axis) for axis in axes]), labels=np.arange(6) % 2)
+    assert_array_equal(pixels(load(path, axes=axes)), images)
+    assert_array_equal(pixels(read_new([path], axes)), images)
+    if axes in ("NHWC", "NCHW"):
+        assert_array_equal(pixels(load(path)), images)
+
+
+@pytest.mark.parametrize(
+    ("shape", "recognised"), [((6, 12, 1000), False), ((6, 20, 20, 20), False), ((6, 32, 500), True)]
+)
+def test_other_shapes_are_images_only_if_called_so(saved, shape, recognised):
+    path = saved(X=noise(*shape))
+    assert recognises(DatasetSpec(path=path)) == recognised
+    with pytest.raises(InputError, match=r"dataset\.kind, or dataset\.axes"):
+        load(path)
+    assert recognises(DatasetSpec(path=path, kind="images"))
+    assert_array_equal(pixels(load(path, kind="images")), noise(*shape))
+
+
+def test_axes_must_fit_the_array(npy):
+    with pytest.raises(InputError, match="one letter for each axis"):
+        load(npy(IMAGES), axes="NCHW")
+    assert_array_equal(pixels(read_new([npy(IMAGES)], "NCHW")), IMAGES)
+
+
+def test_new_integer_arrays_take_the_white_of_the_training_data(npy):
+    white = load(npy(IMAGES.astype(np.int32) * 9)).samples.integer_white
+    assert_allclose(pixels(read_new([npy(IMAGES.astype(np.int32), "b.npy")], None, white)), IMAGES / 65535)
+
+
+def test_missing_codes_and_train_where(saved):
+    path = saved(X=IMAGES, age=[30.5, 999, 50, 60, 70, 80], healthy=[1, 1, 1, 0, 1, 0])
+    dataset = load(path, target="age", missing=[999], train_where={"healthy": True})
+    assert_array_equal(dataset.targets, [30.5, np.nan, 50, 60, 70, 80])
+    assert dataset.trainable.tolist() == [True, True, True, False, True, False]
+    with pytest.raises(InputError, match="an array named sex"):
+        load(path, target="age", train_where={"sex": "f"})
+
+
+@pytest.mark.parametrize("name", ["patient_ids", "PatientID", "groups", "fold"])
+def test_arrays_that_link_samples(saved, name):
+    units = np.arange(24) // 3
+    dataset = load(saved(X=noise(24, 7, 5), y=units % 2, **{name: units}))
+    assert_array_equal(dataset.subjects, units.astype(str))
+
+
+def test_a_split_array_fixes_the_test_part(saved):
+    dataset = load(saved(X=IMAGES, y=np.arange(6) % 2, split=np.array(["train"] * 4 + ["test"] * 2, "S")))
+    assert dataset.official_test.tolist() == [False] * 4 + [True] * 2

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from scatcli.errors import InputError
-from scatcli.modalities.load import load_images
+from scatcli.modalities.images.reader import read_new
 from tests.modalities.samples import load, noise, pixels, write_idx
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Pillow and NumPy warn of the damage too
@@ -43,7 +43,7 @@ def read_damaged(folder, name, data):
     path = folder / "damaged" / name
     path.write_bytes(data)
     try:
-        return pixels(load(path) if name == "a.npz" else load_images([path]))
+        return pixels(load(path) if name == "a.npz" else read_new([path]))
     except InputError as error:
         assert name in str(error)
         return None
@@ -56,7 +56,7 @@ def test_truncation_is_never_misread(folder, name, data):
     intact = (folder / name).read_bytes()
     images = read_damaged(folder, name, intact[: data.draw(st.integers(0, len(intact) - 1))])
     if images is not None:
-        assert_array_equal(images, pixels(load_images([folder / name])))
+        assert_array_equal(images, pixels(read_new([folder / name])))
 
 
 @pytest.mark.parametrize("name", CHECKSUMMED + UNCHECKED)
@@ -67,6 +67,6 @@ def test_an_altered_byte_is_caught_where_the_format_allows(folder, name, data):
     altered[data.draw(st.integers(0, len(altered) - 1))] ^= data.draw(st.integers(1, 255))
     images = read_damaged(folder, name, altered)
     if images is not None and name in CHECKSUMMED:
-        assert_array_equal(images, pixels(load_images([folder / name])))
+        assert_array_equal(images, pixels(read_new([folder / name])))
     elif images is not None:
         assert all(image.ndim in (2, 3) and np.isfinite(image).all() for image in images)

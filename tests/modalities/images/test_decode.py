@@ -116,3 +116,12 @@ def test_an_absurd_size_is_refused_from_the_header(decoded):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(InputError, match="250,000,000"):
         decoded(data)
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_colour_ppm(decoded, white):
+    image = noise(7, 5, 3, dtype=np.uint16) % white
+    expected = np.rint(image / white * 65535).astype(np.uint16)
+    header = f"\n# a comment\n5 7\n{white}\n".encode()
+    assert_array_equal(decoded(b"P6" + header + image.astype(">u2").tobytes(), ".ppm"), expected, strict=True)
+    assert_array_equal(decoded(b"P3" + header + " ".join(map(str, image.flat)).encode(), ".ppm"), expected)

@@ -38,6 +38,10 @@ def test_class_folders_with_litter(tmp_path):
         (["archive/testing/a", "archive/training/a"], ["a", "a"], [True, False]),
         (["bus", "train"], ["bus", "train"], None),
         (["control", "test"], ["control", "test"], None),
+        (["seg_test/seg_test/a", "seg_train/seg_train/a"], ["a", "a"], [True, False]),
+        (["Test Set/a", "TrainingSet/a"], ["a", "a"], [True, False]),
+        (["a/test", "a/train", "b/train"], ["a", "a", "b"], [True, False, False]),
+        (["test_tube", "train_station"], ["test_tube", "train_station"], None),
         (["."], [""], None),
         ([".", "a", "b"], ["", "a", "b"], None),
     ],
@@ -61,3 +65,22 @@ def test_an_unreadable_format_is_refused_until_it_is_converted(tmp_path):
 def test_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no images"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count", "subjects"),
+    [
+        ("{label}/{label}-slide{number}", 4, 8),
+        ("{label}/patient{number}", 6, 6),
+        ("{label}/mouse{number}", 3, 6),
+        ("patient{number}/{label}", 6, 6),
+        ("{label}/{number}00X", 4, None),
+        ("{label}/batch{number}", 2, None),
+    ],
+)
+def test_nested_folders_are_subjects_where_they_are_many(tmp_path, pattern, count, subjects):
+    folders = {pattern.format(label=label, number=n): label for label in "ab" for n in range(count)}
+    write_images(tmp_path, *(f"{folder}/{take}.png" for folder in folders for take in range(2)))
+    dataset = load(tmp_path)
+    assert dataset.targets.tolist() == [folders[name.rpartition("/")[0]] for name in dataset.ids]
+    assert (None if dataset.subjects is None else len(set(dataset.subjects))) == subjects

@@ -51,3 +51,33 @@ def test_a_workbook_whose_only_other_column_is_the_target(tmp_path):
 def test_faults_are_named(listed, text, message):
     with pytest.raises(InputError, match=message):
         listed(text)
+
+
+def rows(header, row):
+    return header + "\n" + "".join(f"in/a.png,{row(number)}\n" for number in range(24))
+
+
+@pytest.mark.parametrize("name", ["PatientID", "lesion_id", "specimen", "group", "fold"])
+def test_a_repeating_identifier_is_the_subject(listed, name):
+    dataset = listed(rows(f"path,label,{name}", lambda n: f"c{n // 3 % 2},{n // 3}"))
+    assert dataset.subjects.tolist() == [str(n // 3) for n in range(24)]
+
+
+def test_a_group_that_is_the_class_is_no_subject(listed):
+    assert listed(rows("path,label,group", lambda n: f"c{n % 6},g{n % 6}")).subjects is None
+
+
+def test_parts_are_found_under_any_name(listed):
+    dataset = listed("path,species,subset\nin/a.png,cat,Training\nin/b c.png,dog,test\n")
+    assert (dataset.targets.tolist(), dataset.official_test.tolist()) == (["cat", "dog"], [False, True])
+
+
+def test_keys_are_honoured_or_refused(listed):
+    text = "path,age,dx\nin/a.png,31,control\nin/b c.png,999,case\n"
+    dataset = listed(text, target="age", missing=999, train_where={"DX": "control"})
+    assert_array_equal(dataset.targets, [31, float("nan")])
+    assert dataset.trainable.tolist() == [True, False]
+    with pytest.raises(InputError, match="'dx' holds case, control"):
+        listed(text, target="age", missing=999, train_where={"dx": "healthy"})
+    with pytest.raises(InputError, match=r"dataset\.id is the column of files"):
+        listed(text, id="dx")
