@@ -73,6 +73,8 @@ def test_keys_that_would_be_ignored_are_refused(tmp_path):
     write_images(tmp_path, "cat/a.png")
     with pytest.raises(InputError, match=r"dataset\.target does not apply"):
         load(tmp_path, target="age")
+    with pytest.raises(InputError, match=r"dataset\.axes only names"):
+        load(tmp_path, axes="HWC")
 
 
 def test_any_mix_of_inputs_for_prediction(tmp_path, monkeypatch):

@@ -67,7 +67,12 @@ def read(spec: DatasetSpec, data_dir: Path) -> Dataset:
     if _names_idx_folder(spec):
         allow_only(spec, ("path",), "a folder of IDX files")
         return read_idx_folder(spec.paths[0])
-    return ImageReader().read(spec)
+    dataset = ImageReader().read(spec)
+    if spec.axes and isinstance(dataset.samples, FileSamples):
+        has_tiff = any(path.suffix.lower() in (".tif", ".tiff") for path in dataset.samples.paths)
+        if not has_tiff or "C" not in spec.axes.upper():
+            raise InputError("for image files, dataset.axes only names the channels of a TIFF: remove it")
+    return dataset
 
 
 def read_new(paths: Sequence[Path], axes: str | None = None, integer_white: int | None = None) -> Dataset:

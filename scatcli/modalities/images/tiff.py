@@ -44,7 +44,8 @@ def decode_tiff(path: Path, data: bytes, axes: str | None = None) -> Array:
             pixels = _at_full_scale(pixels, page)
         if page.photometric == PHOTOMETRIC.MINISWHITE:
             pixels[..., 0] = rules.white_level(pixels) - pixels[..., 0]
-        if page.extrasamples and not (axes and "C" in axes.upper()):
+        # Axes with N describe the arrays that a model was trained on, and say nothing of a file's alpha.
+        if page.extrasamples and sorted((axes or "").upper()) != ["C", "H", "W"]:
             pixels = _without_alpha(pixels, page)
         return rules.upright(pixels, page.tags.valueof(rules.ORIENTATION_TAG))
 

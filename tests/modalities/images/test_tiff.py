@@ -48,6 +48,8 @@ def test_declared_alpha_is_applied(tiff):
     image = np.dstack([GREY, GREY > 99]).astype(np.uint8) * np.uint8([1, 255])
     path = tiff(image, photometric="minisblack", extrasamples=["unassalpha"])
     assert_array_equal(read_image(path), np.where(GREY > 99, GREY, 255))
+    assert_array_equal(read_image(path, "NHWC"), np.where(GREY > 99, GREY, 255))
+    assert_array_equal(read_image(path, "HWC"), image)
 
 
 def test_twins_are_equal(tiff, tmp_path):
