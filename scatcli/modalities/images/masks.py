@@ -15,8 +15,9 @@ from scatcli.arrays import Array
 from scatcli.modalities.images.pixels import white_level
 from scatcli.sources.scanning import a_few
 
-_WORDS = r"masks?|seg|segs|segmentations?|gt|ground[ _-]?truths?|labels?|annotations?|annots?|trimaps?"
-_MASK_WORD = re.compile(rf"(?<![a-z])({_WORDS})(?![a-z])")
+_WORDS = r"masks?|seg|segs|segmentations?|gt|ground[ _-]?truths?|annotations?|annots?|trimaps?"
+_LABEL = r"labels?(?![ _-]?[a-z0-9])"  # label_0 and label_cat are classes
+_MASK_WORD = re.compile(rf"(?<![a-z])({_WORDS}|{_LABEL})(?![a-z])")
 _ENDING = re.compile(r"(.+?)[ _.-]+([a-z]+)[ _.-]?\d*")  # x_mask, x-lesion_2
 _DECODED_PER_FAMILY = 8
 _MOST_FAMILIES = 30
@@ -35,17 +36,16 @@ def find_masks(folder: Path, names: list[str], decode: Callable[[Path], Array]) 
     def share_of_masks(files: list[str]) -> float:
         return float(np.mean([is_mask(name) for name in a_few(files, _DECODED_PER_FAMILY)]))
 
-    masks: set[str] = set()
     families = sorted(_families(names), key=len, reverse=True)[:_MOST_FAMILIES]
-    for family in families:
-        share = share_of_masks(family)
-        if share < 0.5:
-            continue
-        others = sorted(set(names).difference(family, masks))
-        # Other families may be masks too, so any files of no family are the best sign of the samples.
-        samples = sorted(set(others).difference(*families)) or others
-        if samples and share_of_masks(samples) <= 0.5:
-            masks.update(family if share >= 0.75 else filter(is_mask, family))
+    suspects = [family for family in families if share_of_masks(family) >= 0.5]
+    if not suspects:
+        return set()
+    samples = sorted(set(names).difference(*suspects))
+    if not samples or share_of_masks(samples) >= 0.25:
+        return set()
+    masks: set[str] = set()
+    for family in suspects:
+        masks.update(family if share_of_masks(family) >= 0.75 else filter(is_mask, family))
     return masks
 
 

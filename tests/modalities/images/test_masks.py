@@ -65,12 +65,20 @@ def test_several_families_and_jpeg_masks(tmp_path):
         {"{}/{}.png": photo, "{}/{}_mask.png": photo},
         {"{}/{}_mask.png": disc},
         {"mask/{}{}.png": disc, "hat/{}{}.png": disc},
+        {"label_0/{}{}.png": disc, "label_1/{}{}.png": photo},
         {"sketch/{}{}.png": disc, "photo/{}{}.png": photo},
     ],
 )
 def test_samples_are_not_taken_for_masks(tmp_path, files):
     names = [name for pattern, draw in files.items() for name in write(tmp_path, pattern, draw)]
     assert load(tmp_path).ids.tolist() == sorted(names)
+
+
+def test_jpeg_and_png_twins_with_two_more_families(tmp_path):
+    names = write(tmp_path, "{}/{}.jpg", photo)
+    for pattern in ("{}/{}.png", "{}/{}_mask.png", "{}/{}_seg.png"):
+        write(tmp_path, pattern, disc)
+    assert load(tmp_path).ids.tolist() == names
 
 
 def test_few_files_are_decoded(tmp_path):
