@@ -11,7 +11,7 @@ from scatcli.experiment.image_step import ImageStep
 from scatcli.experiment.inputs import ImageInputs, Inputs, blocks, open_inputs
 from scatcli.experiment.predictor import Predictor
 from scatcli.modalities.load import load_images
-from scatcli.sources.dataset import Dataset, DatasetSpec
+from scatcli.sources.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
@@ -62,11 +62,9 @@ def check_images(predictor: Predictor, inputs: ImageInputs) -> None:
 def _read(predictor: Predictor, paths: list[Path]) -> Dataset:
     if predictor.columns is None:
         return load_images(paths)
-    from scatcli.modalities.tables import read_cohort
+    from scatcli.modalities.tables.new_rows import read_new
 
-    return read_cohort(
-        paths, DatasetSpec.model_validate(predictor.table_keys), predictor.columns, predictor.task
-    )
+    return read_new(paths, {"columns": predictor.columns, "keys": predictor.table_keys}, predictor.task)
 
 
 def _input_blocks(predictor: Predictor, inputs: Inputs) -> Iterator[Iterable[Array]]:

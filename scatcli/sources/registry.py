@@ -172,8 +172,8 @@ REGISTRY: dict[str, PublicData] = {
         "restricted: ADNI's data use agreement",
         Restricted(
             "apply at adni.loni.usc.edu and download a UCSFFSX or UCSFFSL table and ADNIMERGE",
-            measurements="UCSFFS[XL]*.csv",
-            ages="ADNIMERGE*.csv",
+            measurements="*UCSFFS[XL]*.csv",
+            ages="*ADNIMERGE*.csv",
         ),
         "tables",
     ),
@@ -183,8 +183,8 @@ REGISTRY: dict[str, PublicData] = {
         "restricted: PPMI's data use agreement",
         Restricted(
             "apply at ppmi-info.org and download FS7_APARC_CTH and Age_at_visit",
-            measurements="FS7_APARC_CTH*.csv",
-            ages="Age_at_visit*.csv",
+            measurements="*FS7_APARC_CTH*.csv",
+            ages="*Age_at_visit*.csv",
         ),
         "tables",
     ),

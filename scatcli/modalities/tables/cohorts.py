@@ -22,3 +22,13 @@ COHORTS: dict[str, DatasetSpec] = {
     "adni": DatasetSpec.model_validate({"target": "age"}),
     "ppmi": DatasetSpec.model_validate({"target": "age"}),
 }
+
+
+def with_cohort_defaults(spec: DatasetSpec) -> DatasetSpec:
+    """A named cohort's keys, under those that `spec` sets."""
+    defaults = COHORTS.get(spec.name or "")
+    return (
+        defaults.model_copy(update={key: value for key, value in spec if value is not None})
+        if defaults
+        else spec
+    )

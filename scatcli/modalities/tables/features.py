@@ -1,18 +1,32 @@
-"""Which columns of which sheets are the features."""
+"""Which columns of which sheets are the features, and why each other column is not."""
 
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from typing import TypeAlias
 
 import pandas as pd
 
 from scatcli.errors import InputError
 from scatcli.sources.dataset import DatasetSpec
-from scatcli.sources.sheets.cells import holds_numbers
-from scatcli.sources.sheets.ids import is_id_name
-from scatcli.sources.sheets.names import match_column, no_such_column
-from scatcli.sources.sheets.regions import is_region, is_summary, is_thickness, unified_spelling
+from scatcli.sources.sheets.ages import is_birth_date, mentions_age, tells_age
+from scatcli.sources.sheets.cells import holds_numbers, without_codes
+from scatcli.sources.sheets.identifiers import has_id_word, identifies, is_counter, is_visit, named_as
+from scatcli.sources.sheets.names import abridge, match_column, no_such_column
+from scatcli.sources.sheets.regions import (
+    is_freesurfer_id,
+    is_region,
+    is_summary,
+    is_thickness,
+    unified_spelling,
+)
 from scatcli.sources.sheets.sheet import UNNAMED
 
+# For each column that could be a feature: None if it is one, else why it is left out.
+Verdicts: TypeAlias = dict[str, str | None]
+
 _SAMPLE_CELLS = 200
+_LEAVE_OUT = "!"
+_NOT_CHOSEN = "not in dataset.columns"
 
 
 def as_list(names: str | list[str] | None) -> list[str]:
@@ -25,91 +39,145 @@ def role_columns(spec: DatasetSpec) -> set[str]:
     return {name.strip().casefold() for name in names if name}
 
 
-def choose_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> list[list[str]]:
-    """Each sheet's feature columns, in the file's order."""
+def features_in(verdicts: Verdicts) -> list[str]:
+    return [column for column, reason in verdicts.items() if reason is None]
+
+
+def choose_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> list[Verdicts]:
+    """Each sheet's verdicts, in the file's order."""
     roles = role_columns(spec)
     free = [[column for column in sheet.columns if column.casefold() not in roles] for sheet in sheets]
-    if spec.columns:
-        return _requested(sheets, free, spec)
-    regions = [list(filter(is_region, columns)) for columns in free]
-    thickness = [list(filter(is_thickness, columns)) for columns in regions]
-    if any(regions):
-        return thickness if any(thickness) else regions
-    numeric = [_measurements(sheet, columns) for sheet, columns in zip(sheets, free, strict=True)]
-    # The table that gives the target often holds its near copies, such as the age at another visit.
-    apart = [
-        [] if spec.target and match_column(sheet.columns, spec.target) else columns
-        for sheet, columns in zip(sheets, numeric, strict=True)
-    ]
-    if not any(numeric):
+    wanted = [name for name in as_list(spec.columns) if not name.startswith(_LEAVE_OUT)]
+    verdicts = _requested(sheets, free, wanted, spec) if wanted else _by_default(sheets, free, spec)
+    for name in as_list(spec.columns):
+        if name.startswith(_LEAVE_OUT):
+            matches = [_matching(sheet, sheet.columns, name[1:]) for sheet in sheets]
+            if not any(matches):
+                raise InputError(f"dataset.columns leaves out nothing: {no_such_column(name[1:], sheets)}")
+            for verdict, columns in zip(verdicts, matches, strict=True):
+                verdict |= dict.fromkeys(columns, _NOT_CHOSEN)
+    if not any(map(features_in, verdicts)):
         files = ", ".join(sheet.attrs["name"] for sheet in sheets)
-        raise InputError(f"no column of numbers to use as features in {files}; add the table of measurements")
-    return apart if any(apart) else numeric
+        seen = abridge(f"'{column}' ({why})" for verdict in verdicts for column, why in verdict.items())
+        raise InputError(
+            f"no column of numbers to use as features in {files}; add the table of measurements"
+            + (f", or list in dataset.columns any of {seen}" if seen else "")
+        )
+    return verdicts
 
 
-def match_features(
-    sheets: list[pd.DataFrame], names: list[str]
-) -> tuple[list[pd.DataFrame], list[list[str]]]:
-    """The sheets with a model's features spelt its way, and each sheet's share. All must be present."""
-    found = [_named(sheets, name) for name in names]
-    if absent := [name for name, columns in zip(names, found, strict=True) if not any(columns)]:
-        others = f" ({len(absent) - 1} more are absent too)" if len(absent) > 1 else ""
-        # Only a column that the model does not use can be the misspelt one.
-        used = [column for columns in found for column in columns if column]
-        spare = [sheet.drop(columns=used, errors="ignore") for sheet in sheets]
-        raise InputError(f"the model's features are incomplete: {no_such_column(absent[0], spare)}{others}")
-    shares = [
-        {columns[at]: name for name, columns in zip(names, found, strict=True) if columns[at]}
-        for at in range(len(sheets))
-    ]
-    renamed = [sheet.rename(columns=share) for sheet, share in zip(sheets, shares, strict=True)]
-    return renamed, [list(share.values()) for share in shares]
+def listed_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> set[str]:
+    """The columns that the user asked for, by name or by a pattern narrower than `*`."""
+    names = [name for name in as_list(spec.columns) if name != "*" and not name.startswith(_LEAVE_OUT)]
+    listed: set[str] = set()
+    for sheet in sheets if names else []:
+        find = column_finder(sheet.columns, sheet.attrs.get("headers"))
+        for name in names:
+            listed.update([column] if (column := find(name)) else _matching(sheet, sheet.columns, name))
+    return listed
 
 
-def _named(sheets: list[pd.DataFrame], name: str) -> list[str | None]:
-    """Each sheet's column for `name`, which may be spelt as in the file."""
-    name = unified_spelling(name)
-    return [
-        name
-        if name in sheet
-        else match_column(sheet.columns, name) or match_column(sheet.columns, f"{name}_thickness")
-        for sheet in sheets
-    ]
+def column_finder(
+    columns: Iterable[str], headers: dict[str, str] | None = None
+) -> Callable[[str], str | None]:
+    """Finds the column that a feature's name means: as spelt, else in any case or spelling of a region.
+
+    `headers` gives the file's own name for each column that was renamed.
+    """
+    exact = {column: column for column in columns}
+    loose = {column.casefold(): column for column in reversed(exact)}
+    loose = {header.casefold(): column for column, header in (headers or {}).items()} | loose
+
+    def find(name: str) -> str | None:
+        folded = unified_spelling(name.strip()).casefold()
+        return exact.get(name) or loose.get(folded) or loose.get(f"{folded}_thickness")
+
+    return find
 
 
-def _measurements(sheet: pd.DataFrame, columns: list[str]) -> list[str]:
-    """The columns of numbers, less those that only count or name the rows."""
+def _matching(sheet: pd.DataFrame, columns: Iterable[str], pattern: str) -> list[str]:
+    """The columns whose name, or whose header in the file, is the pattern or fits it."""
+    headers, patterns = (
+        sheet.attrs.get("headers", {}),
+        {pattern.casefold(), unified_spelling(pattern).casefold()},
+    )
     return [
         column
         for column in columns
-        if not (column.startswith(UNNAMED) or is_id_name(column) or is_summary(column))
-        and holds_numbers(_sample(sheet[column]))
+        if any(
+            name == form or fnmatchcase(name, form)
+            for name in {column.casefold(), headers.get(column, column).casefold()}
+            for form in patterns
+        )
     ]
 
 
-def _sample(cells: pd.Series) -> list[str]:
-    filled = cells.to_numpy()[cells.to_numpy() != ""]
-    return list(filled[:: 1 + len(filled) // _SAMPLE_CELLS])
+def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: DatasetSpec) -> list[Verdicts]:
+    regions = [column for columns in free for column in columns if is_region(column)]
+    if regions:
+        chosen = set(filter(is_thickness, regions)) or set(regions)
+        return [
+            {c: None if c in chosen else "not thickness" if is_region(c) else "not regions" for c in columns}
+            for columns in free
+        ]
+    verdicts = [
+        _measurements(sheet, columns, spec.target, is_joined=len(sheets) > 1)
+        for sheet, columns in zip(sheets, free, strict=True)
+    ]
+    # The table that gives the target often holds its near copies, such as the score at another visit.
+    apart = [
+        verdict | dict.fromkeys(features_in(verdict), "beside the target, in a joined table")
+        if spec.target and match_column(sheet.columns, spec.target)
+        else verdict
+        for sheet, verdict in zip(sheets, verdicts, strict=True)
+    ]
+    return apart if any(map(features_in, apart)) else verdicts
 
 
-def _requested(sheets: list[pd.DataFrame], free: list[list[str]], spec: DatasetSpec) -> list[list[str]]:
-    chosen: list[set[str | None]] = [set() for _ in sheets]
-    for name in as_list(spec.columns):
+def _measurements(sheet: pd.DataFrame, columns: list[str], target: str | None, is_joined: bool) -> Verdicts:
+    predicts_age = bool(target and tells_age(target))
+
+    def reason(column: str) -> str | None:
+        cells = sheet[column].to_numpy()
+        filled = cells[cells != ""]
+        if len(filled) == 0:
+            return "empty"
+        is_named_as_id = has_id_word(column) or is_freesurfer_id(column) or (is_joined and is_visit(column))
+        if is_named_as_id or (named_as(column) and identifies(sheet[column])):
+            return "identifiers"
+        if predicts_age and (mentions_age(column) or is_birth_date(column)):
+            return "other ages or birth dates"
+        if not holds_numbers(without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])):
+            return "text"
+        if column.startswith(UNNAMED):
+            return "unnamed"
+        if is_counter(column, cells):
+            return "they only number the rows"
+        return "totals of a hemisphere" if is_summary(column) else None
+
+    return {column: reason(column) for column in columns}
+
+
+def _requested(
+    sheets: list[pd.DataFrame], free: list[list[str]], names: list[str], spec: DatasetSpec
+) -> list[Verdicts]:
+    finders = [column_finder(sheet.columns, sheet.attrs.get("headers")) for sheet in sheets]
+    verdicts: list[Verdicts] = [dict.fromkeys(sheet.columns, _NOT_CHOSEN) for sheet in sheets]
+    for name in names:
         if spec.target and name.casefold() == spec.target.casefold():
             raise InputError(
                 f"'{name}' is the target, so it cannot be a feature; remove it from dataset.columns"
             )
-        matches: list[list[str]] = [[column] if column else [] for column in _named(sheets, name)]
+        matches: list[Verdicts] = [{column: None} if (column := find(name)) else {} for find in finders]
         if not any(matches):
-            pattern = unified_spelling(name).casefold()
+            # A pattern such as `age_*` asks for other ages, and `*` does not.
+            target = spec.target if name == "*" else None
             matches = [
-                _measurements(
-                    sheet, [column for column in columns if fnmatchcase(column.casefold(), pattern)]
-                )
+                _measurements(sheet, _matching(sheet, columns, name), target, is_joined=False)
                 for sheet, columns in zip(sheets, free, strict=True)
             ]
-        if not any(matches):
+        if not any(map(features_in, matches)):
             raise InputError(f"dataset.columns matches no numbers: {no_such_column(name, sheets)}")
-        for columns, matched in zip(chosen, matches, strict=True):
-            columns.update(matched)
-    return [[c for c in sheet.columns if c in columns] for sheet, columns in zip(sheets, chosen, strict=True)]
+        for verdict, matched in zip(verdicts, matches, strict=True):
+            verdict |= {column: why for column, why in matched.items() if verdict[column] is not None}
+    return verdicts

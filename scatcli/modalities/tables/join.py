@@ -8,7 +8,9 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
+from scatcli.modalities.tables.keys import VISIT, by_visit, id_text, key_text
 from scatcli.sources.sheets.cells import read_numbers
+from scatcli.sources.sheets.identifiers import Named, is_visit, named_as
 from scatcli.sources.sheets.ids import counts_rows, id_columns, subjects_of, without_longitudinal_suffix
 from scatcli.sources.sheets.names import abridge, match_column
 
@@ -46,16 +48,30 @@ class Join:
         self._taken = taken | {column.casefold() for columns in features for column in columns}
         self.used = [set(columns) for columns in features]
         self._numbered = False
+        self._headers: dict[int, str] = {}  # of each part of the id
+        self._measured = [bool(columns) for columns in features]
+        self._scans_have_visits = self._need_visits(features)
         self.counts_rows = True  # until a table of measurements turns out to name its rows
         blocks = self._stack(features)
         # With one block nothing is matched, so an id may repeat and each row keeps its own cells.
         self._own = blocks[0].sheets if len(blocks) == 1 else []
         self.keys, self.values = (blocks[0].keys, blocks[0].values) if self._own else self._align(blocks)
 
+    @property
+    def subject_part(self) -> int:
+        """The part of the id that is named for an individual, else the one with the most values."""
+        counts = self.keys.nunique()
+
+        def rank(part: int) -> tuple[bool, bool, int]:
+            header = self._headers.get(part, "")
+            return named_as(header) is Named.INDIVIDUAL, not is_visit(header), counts[part]
+
+        return max(counts.index, key=rank)
+
     def look_up(self, name: str, read: ColumnReader) -> pd.Series | None:
         """Column `name` for each row, missing where no table gives it; None if no table has the column."""
         own: dict[int, Array] = {}
-        joined: dict[tuple[int, ...], list[pd.Series]] = {}
+        joined: dict[tuple[int, ...], list[tuple[pd.DataFrame, Array]]] = {}
         files = []
         for at, sheet in enumerate(self.sheets):
             if (column := match_column(sheet.columns, name)) is None:
@@ -67,25 +83,29 @@ class Join:
                 self.used[at].add(column)
                 keys = self._keys(at, self.keys.iloc[:, 0])
                 files.append(sheet.attrs["name"])
-                values = pd.Series(read(sheet, column), index=_key_text(keys))
-                joined.setdefault(tuple(keys.columns), []).append(values)
+                joined.setdefault(tuple(keys.columns), []).append((keys, read(sheet, column)))
         if not own and not joined:
             return None
         found = pd.Series(
             [value for s in self._own for value in own.get(id(s), [np.nan] * len(s))], dtype=object
         )
         found = found.reindex(self.keys.index)
-        for parts, columns in joined.items():
-            matched = self._match(pd.concat(columns), list(parts), name, " + ".join(files))
+        for tables in joined.values():
+            keys = pd.concat([keys for keys, _ in tables], ignore_index=True)
+            cells = np.concatenate([cells for _, cells in tables])
+            matched = self._match(keys, cells, name, " + ".join(files))
             found = found.where(found.notna(), matched)
         return found
 
-    def _match(self, values: pd.Series, parts: list[int], name: str, files: str) -> pd.Series:
+    def _match(self, keys: pd.DataFrame, cells: Array, name: str, files: str) -> pd.Series:
+        parts = [part for part in keys.columns if part != VISIT]
         if self._numbered or not set(parts) <= set(self.keys.columns):
             raise InputError(f"the measurements lack the id columns to join {files} on; set dataset.id")
-        wanted = exact = _key_text(self.keys[parts])
+        visits = by_visit(self.keys, keys)
+        exact, offered = visits or (key_text(self.keys[parts]), key_text(keys[parts]))
+        wanted, values = exact, pd.Series(cells, index=offered)
         # A table of participants describes each of their sessions.
-        for shorter in (without_longitudinal_suffix(exact), subjects_of(exact)):
+        for shorter in () if visits else (without_longitudinal_suffix(exact), subjects_of(exact)):
             wanted = wanted.where(wanted.isin(values.index) | ~shorter.isin(values.index), shorter)
         absent = ~wanted.isin(values.index)
         if absent.all():
@@ -94,6 +114,11 @@ class Join:
         distinct = values.dropna()
         distinct = distinct[~pd.MultiIndex.from_arrays([distinct.index, distinct]).duplicated()]
         conflicting = distinct.index.duplicated(keep=False)
+        if len(distinct) > 2 and conflicting.all():
+            raise InputError(
+                f"{files} gives several values of '{name}' for every id; set dataset.id to the columns "
+                "that name both the subject and the visit, spelt alike in each table"
+            )
         ids = id_text(self.keys)
         self._report(f"{files} has no row for", ids[absent])
         self._report(f"{files}: used the subject's row for", ids[wanted != exact])
@@ -113,6 +138,24 @@ class Join:
         if note not in self._notes:
             self._notes.append(note)
 
+    def _visit_column(self, sheet: pd.DataFrame) -> str | None:
+        if len(self.sheets) == 1 or len(self._id_names) > 1:
+            return None
+        return next((c for c in sheet.columns if c.casefold() not in self._taken and is_visit(c)), None)
+
+    def _need_visits(self, features: list[list[str]]) -> bool:
+        """Whether all measurements name their visit, and must be matched with a table in which ids repeat."""
+        visits = [self._visit_column(sheet) for sheet in self.sheets]
+        kinds = {frozenset(columns) for columns, visit in zip(features, visits, strict=True) if visit}
+        if len(kinds) < 2 or not all(v for v, columns in zip(visits, features, strict=True) if columns):
+            return False
+        return any(
+            not sheet[column].is_unique
+            for sheet, visit in zip(self.sheets, visits, strict=True)
+            if visit
+            for column in id_columns(sheet, self._id_names, self._taken | {visit.casefold()}).values()
+        )
+
     def _keys(self, at: int, known: pd.Series | None) -> pd.DataFrame:
         sheet = self.sheets[at]
         columns = id_columns(sheet, self._id_names, self._taken, known)
@@ -125,6 +168,11 @@ class Join:
             )
             prefix = f"{sheet.attrs['name']}:" if len(self.sheets) > 1 else ""
             return pd.DataFrame({0: [f"{prefix}{line}" for line in sheet.index]}, dtype=object)
+        visit = self._visit_column(sheet)
+        if visit and visit not in columns.values() and (self._scans_have_visits or not self._measured[at]):
+            columns[VISIT] = visit
+        if self._measured[at]:
+            self._headers = columns | self._headers
         if not self.used[at] >= set(columns.values()):
             self.used[at].update(columns.values())
             self._notes.append(f"{sheet.attrs['name']}: the id is {' + '.join(columns.values())}")
@@ -163,7 +211,7 @@ class Join:
     def _append(self, block: _Block, new: _Block) -> _Block:
         if list(block.keys.columns) != list(new.keys.columns):
             raise InputError(f"{block.name} and {new.name} have different id columns; set dataset.id")
-        again = id_text(new.keys)[_key_text(new.keys).isin(_key_text(block.keys))]
+        again = id_text(new.keys)[key_text(new.keys).isin(key_text(block.keys))]
         self._notes.append(f"stacked {new.name} under {block.name}: they have the same feature columns")
         self._report(f"{new.name} adds further scans of", again)
         return _Block(
@@ -188,16 +236,16 @@ class Join:
             tables.append(table)
         values = pd.concat(tables, axis=1, join="inner")
         for block, table in zip(blocks, tables, strict=True):
-            lone = _key_text(block.keys).isin(table.index.difference(values.index))
+            lone = key_text(block.keys).isin(table.index.difference(values.index))
             self._report(
                 f"{block.name}: dropped, as another table lacks them,", id_text(block.keys)[lone].unique()
             )
-        keys = first.keys.set_index(_key_text(first.keys))
+        keys = first.keys.set_index(key_text(first.keys))
         keys = keys[~keys.index.duplicated()].loc[values.index]
         return keys.reset_index(drop=True), values.reset_index(drop=True)
 
     def _one_row_per_id(self, block: _Block) -> pd.DataFrame:
-        keys, ids = _key_text(block.keys), id_text(block.keys)
+        keys, ids = key_text(block.keys), id_text(block.keys)
         repeated = keys.duplicated(keep=False)
         copies = block.values[repeated].set_index(keys[repeated]).reset_index(names="\0").duplicated()
         kept = keys.drop(keys.index[repeated][copies.to_numpy(bool)])
@@ -205,14 +253,6 @@ class Join:
         self._report(f"{block.name}: dropped identical repeats of", ids.drop(kept.index).unique())
         self._report(f"{block.name}: dropped the conflicting rows of", ids[kept.index[conflicting]].unique())
         return block.values.loc[kept.index[~conflicting]].set_index(kept[~conflicting])
-
-
-def id_text(keys: pd.DataFrame, separator: str = "_") -> pd.Series:
-    return pd.Series([separator.join(parts) for parts in keys.to_numpy()], dtype=object)
-
-
-def _key_text(keys: pd.DataFrame) -> pd.Series:
-    return id_text(keys, " / ").map(str.casefold)
 
 
 def _without_shared_columns(

@@ -1,4 +1,4 @@
-"""What FreeSurfer, ADNI and PPMI tables need before they can be read like any other."""
+"""What FreeSurfer, ABIDE, ADNI and PPMI tables need before they can be read like any other."""
 
 import re
 
@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from scatcli.errors import InputError
+from scatcli.modalities.tables.features import role_columns
+from scatcli.modalities.tables.freesurfer import unify_regions
 from scatcli.sources.dataset import DatasetSpec
-from scatcli.sources.sheets.cells import MISSING_TEXT, read_numbers, to_number
+from scatcli.sources.sheets.cells import MISSING_TEXT, read_numbers
 from scatcli.sources.sheets.names import find_column, match_column
-from scatcli.sources.sheets.regions import is_bare_region, is_thickness, unified_spelling
+from scatcli.sources.sheets.regions import is_thickness
 
 AGE = "age"
-_THICKEST_CORTEX_MM = 10
 _ADNI_SUBJECT_COLUMN = re.compile(r"RID|SITE|ORIGPROT|APOE4|PT\w+|\w+_bl", re.IGNORECASE)
 
 
@@ -20,7 +21,7 @@ def apply_layouts(
     sheets: list[pd.DataFrame], spec: DatasetSpec, notes: list[str]
 ) -> tuple[list[pd.DataFrame], DatasetSpec]:
     """The sheets in a common form, and `spec` with the layout's defaults for the keys it leaves open."""
-    sheets = [_unify_regions(sheet) for sheet in sheets]
+    sheets = [_with_abide_code(unify_regions(sheet, role_columns(spec))) for sheet in sheets]
     scans = [sheet for sheet in sheets if any(map(is_thickness, sheet.columns))]
     if any(_is_adni_scans(sheet) for sheet in scans):
         layout, keys, sheets = "ADNI", ["RID", "VISCODE"], _adni(sheets, notes)
@@ -41,17 +42,10 @@ def _has(sheet: pd.DataFrame, *names: str) -> bool:
     return all(match_column(sheet.columns, name) for name in names)
 
 
-def _unify_regions(sheet: pd.DataFrame) -> pd.DataFrame:
-    names = {column: unified_spelling(column) for column in sheet.columns}
-    bare = [column for column, name in names.items() if is_bare_region(name)]
-    # PPMI's table of surface areas has the same headers as its table of thickness.
-    sizes = np.array([to_number(cell) for cell in sheet.head(20)[bare].to_numpy().ravel()])
-    if np.sum(sizes < _THICKEST_CORTEX_MM) > np.sum(sizes >= _THICKEST_CORTEX_MM):
-        names |= {column: f"{names[column]}_thickness" for column in bare}
-    sheet = sheet.rename(columns=names)
-    if sheet.columns.has_duplicates:
-        twice = sheet.columns[sheet.columns.duplicated()][0]
-        raise InputError(f"{sheet.attrs['name']} has two spellings of the column '{twice}'; delete one")
+def _with_abide_code(sheet: pd.DataFrame) -> pd.DataFrame:
+    """ABIDE's phenotype files write -9999 for a missing value."""
+    if _has(sheet, "SUB_ID", "SITE_ID", "DX_GROUP") and sheet.attrs.get("missing") != ():
+        sheet.attrs["missing"] = (*sheet.attrs.get("missing", ()), "-9999")
     return sheet
 
 
@@ -68,8 +62,8 @@ def _adni(sheets: list[pd.DataFrame], notes: list[str]) -> list[pd.DataFrame]:
     scans, subjects, others = [], [], []
     for sheet in sheets:
         sheet = sheet.mask(sheet.isin(["-1", "-4", "-1.0", "-4.0"]), "")
-        if "VISCODE2" in sheet and "VISCODE" in sheet:  # only VISCODE2 means the same in every phase
-            sheet["VISCODE"] = sheet["VISCODE2"].where(sheet["VISCODE2"] != "", sheet["VISCODE"])
+        if "VISCODE2" in sheet:  # only VISCODE2 means the same in every phase
+            sheet["VISCODE"] = sheet["VISCODE2"].where(sheet["VISCODE2"] != "", sheet.get("VISCODE", ""))
         if _is_adni_scans(sheet):
             scans.append(_passing_scans(sheet, notes))
         elif _has(sheet, "RID", "AGE", "EXAMDATE_bl"):
@@ -81,6 +75,7 @@ def _adni(sheets: list[pd.DataFrame], notes: list[str]) -> list[pd.DataFrame]:
             others.append(_with_screening_visits(visits))
         else:
             others.append(sheet)
+    scans = _each_scan_once(scans, notes)
     if subjects:
         scans = [sheet.assign(**{AGE: _age_at_scan(sheet, subjects)}) for sheet in scans]
         notes.append(f"'{AGE}' is ADNIMERGE's baseline AGE plus the time from EXAMDATE_bl to the scan")
@@ -91,13 +86,41 @@ def _passing_scans(sheet: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if not _has(sheet, "OVERALLQC"):
         return sheet
     quality = sheet[find_column(sheet, "OVERALLQC")].str.lower()
-    failed, doubtful = quality == "fail", ~quality.isin(["pass", "fail"])
+    # "Hippocampus Only" means that the cortex failed.
+    failed = quality.str.contains("fail|hippocampus")
+    doubtful = ~failed & (quality != "pass")
     if failed.any() or doubtful.any():
         notes.append(
-            f"{sheet.attrs['name']}: dropped {failed.sum()} scan(s) whose OVERALLQC is Fail; "
-            f"kept {doubtful.sum()} rated in part or not at all"
+            f"{sheet.attrs['name']}: dropped {failed.sum()} scan(s) whose OVERALLQC is Fail "
+            f"or Hippocampus Only; kept {doubtful.sum()} rated in part or not at all"
         )
     return sheet[~failed]
+
+
+def _each_scan_once(scans: list[pd.DataFrame], notes: list[str]) -> list[pd.DataFrame]:
+    """ADNI runs each FreeSurfer release on many of the same scans. The newest release's row stays."""
+    seen: set[tuple[str, str, str]] = set()
+    kept = {}
+    for at in sorted(range(len(scans)), key=lambda at: _release(scans[at]), reverse=True):
+        sheet = scans[at]
+        subjects, again = sheet[find_column(sheet, "RID")], np.zeros(len(sheet), dtype=bool)
+        for name in ("IMAGEUID", "EXAMDATE", "VISCODE"):
+            if column := match_column(sheet.columns, name):
+                keys = [(name, *pair) for pair in zip(subjects, sheet[column], strict=True)]
+                again |= np.array([key in seen for key in keys], dtype=bool)
+                if name == "IMAGEUID":
+                    again |= (sheet[column].duplicated() & (sheet[column] != "")).to_numpy()
+                seen.update(key for key in keys if key[-1])
+        if again.any():
+            notes.append(f"{sheet.attrs['name']}: dropped {again.sum()} scan(s) that are already read")
+        kept[at] = sheet[~again]
+    return [kept[at] for at in sorted(kept) if len(kept[at])] or scans
+
+
+def _release(sheet: pd.DataFrame) -> str:
+    """The FreeSurfer version in the file's name, as text, so that 7 sorts after 51, which means 5.1."""
+    version = re.search(r"UCSFFS[XL](\d*)", sheet.attrs["name"], re.IGNORECASE)
+    return version[1] if version else ""
 
 
 def _with_screening_visits(visits: pd.DataFrame) -> pd.DataFrame:

@@ -3,10 +3,11 @@
 import re
 from enum import IntEnum
 
+import numpy as np
 import pandas as pd
 
 from scatcli.arrays import Array
-from scatcli.sources.sheets.cells import MISSING_TEXT, holds_numbers
+from scatcli.sources.sheets.cells import MISSING_TEXT, holds_numbers, to_number
 from scatcli.sources.sheets.names import words_of
 
 
@@ -23,6 +24,7 @@ _NUMBER_WORD = "no|nr|num|number|code|name|index|idx"
 _INDIVIDUALS = (
     "participant|subject|subj|patient|person|individual|proband|volunteer|donor|speaker|animal|mouse|rat"
 )
+_RELATIVES = "family|household|litter"
 _PARTS = "specimen|slide|biopsy"
 # Alone, these can also be an amount or a category, such as servings of fish or the kind of lesion.
 _LOOSE_INDIVIDUALS = (
@@ -38,6 +40,19 @@ _SHARED = re.compile(
     "scanner|device|machine|camera|sensor|protocol|batch|plate|rater|reader|annotator|operator|"
     "visit|session|ses|event|wave|time|timepoint|day|run|trial|task|stimulus|repeat|replicate|take|"
     "view|slice|frame|channel|fold|split"
+)
+_VISIT = re.compile(
+    "(session|ses|visit|vis|timepoint|tp|wave)(id|no|num|number|code|name|label)?|(redcap)?event(id|name)"
+)
+_COUNTER = re.compile(
+    "(serial|sl|s|sr|row|line|obs|observation|record|entry|seq|sequence|order|run|item|chart)?"
+    f"({_NUMBER_WORD}|counter)?"
+)
+# Such a column may well run 1, 2, 3 by design, and is then a real feature.
+_AMOUNT = re.compile(
+    "(year|yr|month|week|day|hour|minute|min|second|sec|time|age|dose|temp|temperature|depth|distance|"
+    "length|height|width|weight|mass|size|count|score|rank|concentration|pressure|speed|angle|cycle|"
+    "duration|frequency|wavelength|position|mm|cm|km|mg|kg|ml|hz|nm|percent)s?"
 )
 _FRACTION = r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?"
 _MOST_CATEGORIES = 10
@@ -62,7 +77,9 @@ def has_id_word(column: str) -> bool:
 def named_as(column: str) -> Named | None:
     """What the name alone suggests. A class, site or visit code gives None."""
     letters = _letters(column)
-    if re.fullmatch(_ABBREVIATIONS, letters):
+    if len(letters) < 2:
+        return None
+    if re.fullmatch(_ABBREVIATIONS, letters) or _with_id_word(_RELATIVES, letters):
         return Named.INDIVIDUAL
     for kind, nouns in (
         (Named.INDIVIDUAL, f"{_INDIVIDUALS}|{_LOOSE_INDIVIDUALS}"),
@@ -84,6 +101,9 @@ def identifies(column: pd.Series) -> Named | None:
     distinct = pd.Series(cells.unique(), dtype=object)
     if len(cells) == 0 or 2 * distinct.str.fullmatch(_FRACTION).sum() > len(distinct):
         return None
+    # A count of lesions or of fish is most often 0, which an id seldom is.
+    if not has_id_word(name) and (cells == "0").sum() > 2 * len(cells) / len(distinct):
+        return None
     if is_varied(cells):
         return kind
     if kind is Named.OTHER:
@@ -95,6 +115,35 @@ def identifies(column: pd.Series) -> Named | None:
         return None
     # With two or three values, a column called `patient` is a diagnosis.
     return kind if len(distinct) > (3 if letters == "patient" else 2) else None
+
+
+def is_visit(column: str) -> bool:
+    return bool(_VISIT.fullmatch(_letters(column)))
+
+
+def is_counter(name: str, cells: Array) -> bool:
+    """Whether a column of whole numbers only numbers the rows, in any order and with or without gaps."""
+    first = [to_number(cell) for cell in cells[:_MOST_CATEGORIES]]
+    if len(cells) < _MOST_CATEGORIES or any(number % 1 > 0 for number in first):
+        return False
+    words = words_of(name.replace("#", " no"))
+    if len(set(first)) < len(first) / 2 or any(map(_AMOUNT.fullmatch, words)):
+        return False
+    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    numbers = numbers[np.isfinite(numbers)]
+    if len(numbers) < 0.9 * len(cells) or np.any(numbers % 1):
+        return False
+    steps = np.diff(numbers)
+    if max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.9:
+        return True
+    distinct = np.unique(numbers)
+    if words and (_COUNTER.fullmatch("".join(words)) or re.fullmatch(_NUMBER_WORD, words[-1])):
+        return len(distinct) >= 0.98 * len(numbers)
+    if len(distinct) < len(numbers) or np.diff(distinct).min() > 1:
+        return False
+    # Measurements as dense as these would tie several times over.
+    expected_ties = len(numbers) ** 2 / (2 * (np.ptp(numbers) + 1))
+    return bool(expected_ties >= 10)
 
 
 def is_varied(cells: pd.Series) -> bool:

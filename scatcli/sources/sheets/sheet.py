@@ -29,10 +29,11 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|std|stdev):?"
 Rows: TypeAlias = dict[int, list[str]]  # cells by line number
 
 
-def read_sheet(path: Path) -> pd.DataFrame:
+def read_sheet(path: Path, missing: object = None) -> pd.DataFrame:
     """Every cell as stripped text, "" when empty, indexed by its line in the file.
 
-    `attrs` holds the file's `name`, its `delimiter`, and `notes` on what was passed over.
+    `attrs` holds the file's `name`, its `delimiter`, `notes` on what was passed over, and the codes for
+    a `missing` value, which are given as in `dataset.missing` and apply when numbers or labels are read.
     """
     path = Path(path)
     notes: list[str] = []
@@ -46,6 +47,8 @@ def read_sheet(path: Path) -> pd.DataFrame:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
     frame = _frame(rows, path.name, notes)
     frame.attrs = {"name": path.name, "delimiter": delimiter, "notes": notes}
+    if missing is not None:
+        frame.attrs["missing"] = tuple(map(str, missing if isinstance(missing, list) else [missing]))
     return frame
 
 

@@ -1,6 +1,7 @@
 """The columns that describe a row: its target, its class or site, and whether it may be trained on."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -8,46 +9,60 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.sources.dataset import Scalar, Task
-from scatcli.sources.sheets.cells import MISSING_TEXT, holds_numbers, read_numbers, to_number
-from scatcli.sources.sheets.names import abridge
+from scatcli.sources.sheets.ages import CLASS_WORDS, is_age, mentions_age
+from scatcli.sources.sheets.cells import (
+    MISSING_TEXT,
+    holds_numbers,
+    read_numbers,
+    refuse_codes,
+    to_number,
+    without_codes,
+)
+from scatcli.sources.sheets.names import abridge, words_of
 
 _MOST_CLASS_CODES = 20
-_CLASS_WORDS = {"class", "label", "category", "diagnosis", "dx", "group", "sex", "gender", "site"}
+_WITH_UNIT = re.compile(r"-?[$\u20ac\xa3\xa5] ?-?[\d.,]+|-?[\d.,]+ ?[^\d.,]+")
 _BOOLEANS = {True: {"true", "yes", "y", "1"}, False: {"false", "no", "n", "0"}}
 
 
-def _words(column: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)}
-
-
-def is_age(column: str) -> bool:
-    words = _words(column)
-    return "age" in words and not words & _CLASS_WORDS
-
-
 def read_text(sheet: pd.DataFrame, column: str) -> Array:
-    return np.array(
-        [None if cell.casefold() in MISSING_TEXT else cell for cell in sheet[column]], dtype=object
-    )
+    cells = without_codes(sheet, sheet[column].to_numpy())
+    return np.array([None if cell.casefold() in MISSING_TEXT else cell for cell in cells], dtype=object)
+
+
+def read_classes(sheet: pd.DataFrame, column: str) -> Array:
+    """As `read_text`, but a code such as -999 among the classes 0 and 1 stops."""
+    cells = read_text(sheet, column)
+    numbers = np.array([to_number(cell or "") for cell in cells])
+    refuse_codes(sheet, [column], np.where(np.abs(numbers) < 99, numbers.clip(0), numbers)[:, None])
+    return cells
 
 
 def read_amounts(sheet: pd.DataFrame, column: str) -> Array:
-    values = read_numbers(sheet, [column])[:, 0]
-    return np.where(values < 0, np.nan, values) if is_age(column) else values
+    return read_numbers(sheet, [column])[:, 0]
+
+
+def _have_a_unit(cells: list[str]) -> bool:
+    """Such as `2.5 mm`, or many values like `$120` or `45%`."""
+    if 2 * sum(bool(re.match(r"\d+[.,]\d", cell)) for cell in cells) > len(cells):
+        return True
+    units = Counter(re.sub(r"[-\d.,\s]", "", cell) for cell in set(cells) if _WITH_UNIT.fullmatch(cell))
+    return max(units.values(), default=0) > max(_MOST_CLASS_CODES, len(set(cells)) / 2)
 
 
 def infer_task(name: str, cells: list[str]) -> Task:
     if not holds_numbers(cells):
         if is_age(name) and not any(cells):
             return "regression"
-        if 2 * sum(bool(re.match(r"\d+[.,]\d", cell)) for cell in cells) > len(cells):
-            return "regression"  # numbers with a unit: reading them names the first such cell
+        if _have_a_unit(cells):
+            return "regression"  # reading them names the first such cell
         return "classification"
     values = np.array([to_number(cell) for cell in set(cells)])
     distinct = np.unique(values[np.isfinite(values)])
-    if is_age(name) or np.any(distinct % 1):
+    names_classes = bool(CLASS_WORDS.intersection(words_of(name)))
+    if is_age(name) or (mentions_age(name) and not names_classes) or np.any(distinct % 1):
         return "regression"
-    if len(distinct) <= 2 or _words(name) & _CLASS_WORDS:
+    if len(distinct) <= 2 or names_classes:
         return "classification"
     if len(distinct) > _MOST_CLASS_CODES:
         return "regression"

@@ -1,6 +1,9 @@
 """Small tables written to disk."""
 
-from scatcli.modalities.tables import read_tables
+import numpy as np
+import pandas as pd
+
+from scatcli.modalities.tables.reader import read_tables
 from scatcli.sources.dataset import DatasetSpec
 from scatcli.sources.sheets.regions import DESIKAN
 
@@ -34,3 +37,21 @@ def hemisphere(folder, side, thickness_by_id, name=None):
 
 def noted(dataset, text):
     return any(text in note for note in dataset.notes)
+
+
+def noise(rows=60, seed=0):
+    """Three columns of measurements that tell nothing."""
+    values = np.random.default_rng(seed).normal(5, 1, (3, rows)).round(2)
+    return dict(zip(("f0", "f1", "f2"), values, strict=True))
+
+
+def thickness(rows=30):
+    """The 68 regions under FreeSurfer's names."""
+    values = np.random.default_rng(0).normal(2.5, 0.2, (68, rows)).round(3)
+    names = [f"{side}_{region}_thickness" for side in ("lh", "rh") for region in REGIONS]
+    return dict(zip(names, values, strict=True))
+
+
+def table(folder, columns, name="t.csv", **options):
+    pd.DataFrame(columns).to_csv(folder / name, index=False, **options)
+    return folder / name

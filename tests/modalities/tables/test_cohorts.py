@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables import read_cohort, read_tables
 from scatcli.modalities.tables.cohorts import COHORTS
+from scatcli.modalities.tables.new_rows import input_spec, read_new
+from scatcli.modalities.tables.reader import read_tables
 from tests.modalities.tables.files import REGIONS, noted, read, write
 
 
@@ -67,7 +68,8 @@ def test_adni(tmp_path):
     controls = read(tmp_path, group="SITE", train_where={"DX": "CN"})
     assert controls.trainable.tolist() == [True, False, True, False]
     assert controls.groups.tolist() == ["11", "11", "12", "unknown"]
-    cohort = read_cohort([tmp_path / "UCSFFSX.csv"], COHORTS["adni"], dataset.samples.columns, "regression")
+    remembered = input_spec(dataset, np.arange(4), COHORTS["adni"])
+    cohort = read_new([tmp_path / "UCSFFSX.csv"], remembered, "regression")
     assert cohort.ids.tolist() == ["2_sc", "2_m24"]
 
     write(tmp_path, "ADNIMERGE.csv", merge.replace("2006-01-01", "01/02/2006"))

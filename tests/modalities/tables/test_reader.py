@@ -4,13 +4,14 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables import read_cohort
-from scatcli.sources.dataset import DatasetSpec
+from scatcli.modalities.tables.new_rows import read_new
 from tests.modalities.tables.files import CLEAN, REGIONS, hemisphere, noted, read, write
 
 
 def with_column(folder, name, cells):
-    return write(folder, "t.csv", [["id", name, "x"], *([f"s{i}", cell, i] for i, cell in enumerate(cells))])
+    return write(
+        folder, "t.csv", [["id", name, "x"], *([f"s{i}", cell, i % 4] for i, cell in enumerate(cells))]
+    )
 
 
 def test_hemispheres_and_ages_join_on_their_ids(tmp_path):
@@ -132,26 +133,26 @@ def test_ids_that_never_match_are_shown(tmp_path):
 
 
 def test_a_cohort_is_matched_by_column_name(tmp_path):
-    spec = DatasetSpec(id="FILE_ID", target="AGE_AT_SCAN", group="site", subject="who", train_where={"dx": 2})
     columns = ["rh_insula_thickness", "lh_cuneus_thickness"]
+    model = {"columns": columns, "keys": {"id": "FILE_ID", "target": "AGE_AT_SCAN", "subject": "who"}}
     paths = [
         hemisphere(tmp_path, "lh", [("a", 2), ("b", 3)]),
         hemisphere(tmp_path, "rh", [("b", 5), ("a", 4)]),
     ]
-    cohort = read_cohort(paths, spec, columns, "regression")
+    cohort = read_new(paths, model, "regression")
     assert cohort.samples.columns == columns
     assert cohort.samples.values.tolist() == [[4, 2], [5, 3]]
     assert np.isnan(cohort.targets).all()
     assert (cohort.groups, cohort.trainable) == (None, None)
 
     ages = write(tmp_path, "ages.csv", "Name,Age\nb,30\n")
-    assert_array_equal(read_cohort([ages, *paths], spec, columns, "regression").targets, [nan, 30])
+    assert_array_equal(read_new([ages, *paths], model, "regression").targets, [nan, 30])
     with pytest.raises(InputError, match="no column 'rh_insula_thickness'"):
-        read_cohort(paths[:1], spec, columns, "regression")
+        read_new(paths[:1], model, "regression")
 
 
 def test_a_cohort_may_spell_its_regions_another_way(tmp_path):
     path = write(tmp_path, "t.csv", "id,LH_G&S_subcentral_thickness,lh cuneus\na,2.5,1.5\n")
     columns = ["lh_cuneus_thickness", "lh_G_and_S_subcentral_thickness"]
-    cohort = read_cohort([path], DatasetSpec(target="dx"), columns, "classification")
+    cohort = read_new([path], {"columns": columns, "keys": {"target": "dx"}}, "classification")
     assert (cohort.samples.values.tolist(), cohort.targets.tolist()) == ([[1.5, 2.5]], [""])

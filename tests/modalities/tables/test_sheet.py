@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables import find_column, read_sheet
+from scatcli.sources.sheets.names import find_column
+from scatcli.sources.sheets.sheet import read_sheet
 from tests.modalities.tables.files import CLEAN, noted, read, write
 
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
@@ -96,7 +97,7 @@ def test_columns_are_found_in_any_case_or_suggested(tmp_path):
         (b"x,1.5,2.5\ny,1.5,2.5\n", "add a header"),
         (CLEAN.replace("2.5", "thin").encode(), "t.csv, row 3, column 'a': 'thin' is not a number"),
         (CLEAN.replace("2.5", "inf").encode(), "row 3, column 'a'"),
-        (CLEAN.replace("42", "89+").encode(), "row 3, column 'age'"),
+        (CLEAN.replace("42", "42y").encode(), "row 3, column 'age'"),
         (b'id,age,a\nx,1,"1,234"\ny,2,999\n', "row 2, column 'a': '1,234' may be a decimal or thousands"),
         (b"id;age;a\nx;1;1.234\ny;2;9,5\n", "one decimal mark"),
     ],
