@@ -12,6 +12,7 @@ from scatcli.sources.dataset import Dataset, DatasetSpec, Task
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import PART_NAMES, official_test, part_named
 from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
+from scatcli.sources.sheets.codes import far_out_code
 from scatcli.sources.stacks import Stack, StackedSamples
 
 _SAMPLE_NAMES = ("images", "image", "imgs", "signals", "volumes", "x", "data", "arr_0")
@@ -200,6 +201,11 @@ def _targets(cells: Array, spec: DatasetSpec, notes: list[str]) -> Array:
         ) from error
     if np.isinf(numbers).any():
         raise InputError(f"the {name} array has an infinite value: use NaN for a missing one")
+    if spec.missing != [] and (found := far_out_code(numbers[:, None])):
+        raise InputError(
+            f"the {name} array holds {found[1]:.12g}, far from its other values: if that means missing, "
+            "add it to dataset.missing, and if it is a real value, set dataset.missing to []"
+        )
     if not spec.task:
         notes.append(
             f"The {name} array is read as amounts. If it holds classes, set dataset.task=classification."

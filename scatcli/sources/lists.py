@@ -8,7 +8,7 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.sources.conditions import trainable_rows, without_codes
+from scatcli.sources.conditions import trainable_rows
 from scatcli.sources.dataset import Dataset, DatasetSpec, Samples
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import official_test, part_named
@@ -18,7 +18,7 @@ from scatcli.sources.sheets.ids import subject_column
 from scatcli.sources.sheets.names import abridge, find_column, match_column
 from scatcli.sources.sheets.regions import is_region
 from scatcli.sources.sheets.sheet import read_sheet
-from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts, read_text
+from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts, read_classes, read_text
 
 _PATH_NAMES = ("path", "file", "filename")
 _TARGET_NAMES = ("label", "class", "target", "category")
@@ -41,15 +41,12 @@ def listed_files(path: Path, file_type: FileType) -> tuple[list[str], list[Path]
 def read_list(
     path: Path, spec: DatasetSpec, file_type: FileType, from_files: Callable[[list[Path]], Samples]
 ) -> Dataset:
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, spec.missing)
     notes = list(sheet.attrs["notes"])
     files = _path_column(sheet, spec.id, file_type)
     names, paths = _locate(sheet, files, path, file_type)
 
     ids = np.array(names)
-    if spec.missing is not None:
-        for column in sheet.columns.drop(files):
-            sheet[column] = without_codes(sheet[column].to_numpy(), spec.missing)
     conditions = {name: find_column(sheet, name) for name in spec.train_where or {}}
     free = list(sheet.columns.drop(_path_columns(sheet, file_type)))
     target, subject, group, split = _roles(sheet, spec, free)
@@ -175,7 +172,9 @@ def _labels(sheet: pd.DataFrame, column: str, notes: list[str]) -> Array:
 
 def _targets(sheet: pd.DataFrame, column: str, spec: DatasetSpec, notes: list[str]) -> Array:
     task = spec.task or infer_task(column, sheet[column].tolist())
-    return read_amounts(sheet, column) if task == "regression" else _labels(sheet, column, notes)
+    if task == "regression":
+        return read_amounts(sheet, column)
+    return as_labels(pd.Series(read_classes(sheet, column), dtype=object), column, notes)
 
 
 def _parts(sheet: pd.DataFrame, column: str) -> Array:

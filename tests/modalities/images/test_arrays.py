@@ -210,3 +210,10 @@ def test_arrays_that_link_samples(saved, name):
 def test_a_split_array_fixes_the_test_part(saved):
     dataset = load(saved(X=IMAGES, y=np.arange(6) % 2, split=np.array(["train"] * 4 + ["test"] * 2, "S")))
     assert dataset.official_test.tolist() == [False] * 4 + [True] * 2
+
+
+def test_a_far_out_code_in_the_target_stops(saved):
+    path = saved(X=IMAGES, age=[30.5, 999, 50, 60, 999, 80])
+    with pytest.raises(InputError, match=r"holds 999.*dataset\.missing"):
+        load(path, target="age")
+    assert load(path, target="age", missing=[]).targets[1] == 999

@@ -81,3 +81,10 @@ def test_keys_are_honoured_or_refused(listed):
         listed(text, target="age", missing=999, train_where={"dx": "healthy"})
     with pytest.raises(InputError, match=r"dataset\.id is the column of files"):
         listed(text, id="dx")
+
+
+def test_a_far_out_code_in_the_target_stops(listed):
+    text = rows("path,age", lambda n: 999 if n < 2 else 30 + n)
+    with pytest.raises(InputError, match=r"999.*dataset\.missing"):
+        listed(text)
+    assert listed(text, missing=[]).targets[0] == 999
