@@ -197,7 +197,7 @@ def test_missing_codes_and_train_where(saved):
     assert_array_equal(dataset.targets, [30.5, np.nan, 50, 60, 70, 80])
     assert dataset.trainable.tolist() == [True, True, True, False, True, False]
     with pytest.raises(InputError, match="an array named sex"):
-        load(path, target="age", train_where={"sex": "f"})
+        load(path, target="age", missing=[999], train_where={"sex": "f"})
 
 
 @pytest.mark.parametrize("name", ["patient_ids", "PatientID", "groups", "fold"])
