@@ -16,8 +16,8 @@ from timing import heading, median_seconds, row, seconds
 
 from scatcli import WaveletScattering
 from scatcli.threads import thread_count
-from scatcli.transforms.wavelet2d import kernel
-from scatcli.transforms.wavelet2d.program import Program
+from scatcli.transforms.engine import instructions
+from scatcli.transforms.wavelet2d.cpu_backend import TRANSFORM
 
 
 class Case(NamedTuple):
@@ -111,11 +111,13 @@ def use_threads(count: int) -> None:
 
 def multiply_adds(scattering: WaveletScattering, shape: tuple[int, int]) -> int:
     """The kernel's useful multiply-adds for one image. The additions that fold the taps come on top."""
-    ops = Program(scattering.settings, shape, within_image=False).instructions
-    ops = ops[ops["kind"] == kernel.FILTER]
-    first = ops["filters"] * ops["first_pairs"] * ops["second_inputs"]
-    second = (2 * ops["filters"] - 1) * ops["second_pairs"] * ops["second_outputs"]
-    return int(np.sum(ops["first_outputs"] * (first + second)))
+    program = TRANSFORM.program(scattering.settings, shape, False)
+    kinds = instructions.SMOOTH, instructions.SMOOTH_INTO_RESULTS, instructions.PLANE_WAVELETS
+    filterings = program.instructions[np.isin(program.instructions["kind"], kinds)]
+    first, second = (program.operators[filterings[name]] for name in ("first_operator", "second_operator"))
+    first_pass = first["filters"] * first["pairs"] * program.maps["lines"][filterings["source"]]
+    second_pass = (2 * second["filters"] - 1) * second["pairs"] * second["outputs"]
+    return int(np.sum(first["outputs"] * (first_pass + second_pass)))
 
 
 def against_the_machine(threads: int) -> None:

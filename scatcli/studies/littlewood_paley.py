@@ -3,7 +3,7 @@
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.transforms.wavelet2d.filters import Filters, centred
+from scatcli.transforms.engine.filters import GaborFilters, centred
 from scatcli.transforms.wavelet2d.settings import Settings
 
 _REACH = 6  # widths
@@ -30,7 +30,7 @@ def _gabor(width: float, wave: Array, frequencies: Array) -> Array:
     offsets = centred(2 * int(_REACH * width + 1) + 1)
     factors = []
     for centre, along_axis in zip(wave, frequencies, strict=True):
-        cosine, sine, _ = Filters(width, (centre,)).sample(offsets).T
+        cosine, sine, _ = GaborFilters(width, (centre,)).sample(offsets).T
         step = np.exp(-1j * along_axis)
         factors.append(np.polynomial.polynomial.polyval(step, cosine + 1j * sine) * step ** offsets[0])
     return factors[0] * factors[1]

@@ -11,8 +11,8 @@ from scatcli.modalities.images.warps import warp
 from scatcli.studies.findings import Chart, Findings, Record, Series, ratio
 from scatcli.studies.littlewood_paley import littlewood_paley
 from scatcli.studies.samples import grey_images, scattering, shuffled_rows
+from scatcli.transforms.engine.filters import centred
 from scatcli.transforms.wavelet2d import WaveletScattering
-from scatcli.transforms.wavelet2d.filters import centred
 from scatcli.transforms.wavelet2d.settings import largest_scale
 
 _IMAGES = 16

@@ -11,7 +11,7 @@ import xxhash
 from scipy.special import ndtri
 
 from scatcli.arrays import Array
-from scatcli.transforms.wavelet2d.filters import centred
+from scatcli.transforms.engine.filters import centred
 
 
 def background(planes: Array) -> Array:

@@ -1,7 +1,7 @@
 """The cascade z_(p,j) = |H_j z_p| over a tree of paths, in blocks of rows that stay in the cache."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -9,27 +9,31 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.threads import parallel_algebra, thread_count
 
-Path: TypeAlias = tuple[int, ...]
+FilterPath: TypeAlias = tuple[int, ...]  # the number of the filter in each layer
 Result = TypeVar("Result")
 
-_BLOCK_BYTES = 1 << 20
-_MIN_PRODUCT_ROWS = 256  # fewer, and loading the filters costs more than multiplying by them
-_MIN_PARALLEL_WORK = 1e8  # multiplications; below this, starting threads is the larger cost
+_BLOCK_BYTES = 1 << 20  # about the size of a core's own cache
+_MIN_PRODUCT_ROWS = 256  # with fewer rows, loading the filters costs more than multiplying by them
+_MIN_PARALLEL_WORK = 1e8  # with fewer multiplications, starting threads costs more than it saves
 
 
 class _Layer:
     """The products that take the signals of `parents` to those of `children`, and no others."""
 
-    def __init__(self, filters: Array, parents: list[Path], children: list[Path]) -> None:
+    def __init__(self, filters: Array, parents: list[FilterPath], children: list[FilterPath]) -> None:
         self.size = len(children)
         used = sorted({child[-1] for child in children})
-        self._bank = np.hstack(list(filters[used])) if len(children) == len(parents) * len(used) else None
+        # Where every parent takes every filter, one product does it all. In a pruned tree, each filter
+        # has a product of its own, with the parents that take it.
+        is_complete = len(children) == len(parents) * len(used)
+        self._bank = np.hstack(list(filters[used])) if is_complete else None
         self._branches = []
         if self._bank is None:
-            position = {parent: at for at, parent in enumerate(parents)}
+            parent_places = {parent: place for place, parent in enumerate(parents)}
             for j in used:
-                targets = [at for at, child in enumerate(children) if child[-1] == j]
-                self._branches.append(([position[children[at][:-1]] for at in targets], filters[j], targets))
+                targets = [place for place, child in enumerate(children) if child[-1] == j]
+                sources = [parent_places[children[place][:-1]] for place in targets]
+                self._branches.append((sources, filters[j], targets))
 
     def __call__(self, signals: Array) -> Array:
         rows, _, regions = signals.shape
@@ -44,12 +48,15 @@ class _Layer:
 
 
 class Cascade:
-    """`filters` is (J, N, N), symmetric. `paths` go by depth, then lexicographically, with every parent."""
+    """Applies (J, regions, regions) symmetric filters along paths.
 
-    def __init__(self, filters: Array, paths: list[Path]) -> None:
+    The paths must be sorted by depth and then lexicographically, and include each one's parent.
+    """
+
+    def __init__(self, filters: Array, paths: list[FilterPath]) -> None:
         depths = [list(group) for _, group in groupby(paths, len)]
         self.sizes = [len(depth) for depth in depths]
-        self._layers = [_Layer(filters, depths[at], depth) for at, depth in enumerate(depths[1:])]
+        self._layers = [_Layer(filters, parents, children) for parents, children in pairwise(depths)]
 
     def signals(self, x: Array) -> Iterator[Array]:
         """For each depth from 0, the (rows, paths, regions) signals of the (rows, regions) input."""

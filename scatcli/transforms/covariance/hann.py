@@ -1,4 +1,7 @@
-"""Tight Hann wavelets: overlapping windows, evenly spaced in x or in ln x. A = B = sqrt(3R/8)."""
+"""Tight Hann wavelets: overlapping windows, evenly spaced in x or in ln x.
+
+With R windows overlapping at each point, both frame bounds are sqrt(3R/8).
+"""
 
 import numpy as np
 
@@ -20,7 +23,7 @@ class Hann(Family):
 
 
 class WarpedHann(Hann):
-    """h_0 is the frame's complement, so it responds at both ends of the spectrum."""
+    """Windows in ln x. h_0 takes the energy that they leave, so it responds at both ends of the spectrum."""
 
     def responses(self, x: Array) -> Array:
         logarithm = np.log(np.maximum(x, np.finfo(float).tiny))

@@ -7,9 +7,10 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.transforms.covariance.family import Family
 
-_SCALE_RANGE = 20
-# The spline peaks near 0.3 x2 / x1. With few rows a column, sampling alone drives x1 towards 0,
-# so the ratio is held near that of a well-sampled cohort; with more, only collinear columns reach the cap.
+_SCALE_RANGE = 20  # the ratio of the largest scale to the smallest
+# The spline runs between the knots x1 and x2, and its peak is about 0.3 x2 / x1, so that ratio is capped.
+# With few rows for each column, sampling noise alone drives x1 towards 0. The cap is then near the ratio
+# of a well-sampled cohort. With more rows the cap is loose, and only collinear columns reach it.
 _FEW_ROWS_A_COLUMN = 2
 _MAX_KNOT_RATIO_FEW_ROWS = 4
 _MAX_KNOT_RATIO = 50

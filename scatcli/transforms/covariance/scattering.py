@@ -91,7 +91,8 @@ class CovarianceScattering(TransformerMixin, BaseEstimator, CovarianceParameters
             out[rows, silent] = 0
             for depth, (place, z) in enumerate(zip(places, cascade.signals(x), strict=True)):
                 if depth and self.singular_:
-                    # A filter may pass only directions in which the fitting rows do not vary.
+                    # A filter may pass only directions in which the fitting rows do not vary. What comes
+                    # through it is then rounding noise, which is set to zero.
                     z *= z > rounding * np.linalg.norm(x, axis=1)[:, None, None]
                 out[rows, place] = z.mean(axis=2, keepdims=True) if averaged else z
 

@@ -16,12 +16,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-def _cpu_features() -> str:
+def cpu_features() -> str:
     chosen = vars(config)["CPU_FEATURES"]  # NUMBA_CPU_FEATURES
     return binding.get_host_cpu_features().flatten() if chosen is None else chosen
 
 
-WIDE = "+avx512f" in _cpu_features()  # 32 registers of 16 floats; otherwise assume 16 of 8
+WIDE = "+avx512f" in cpu_features()  # 32 registers of 16 floats; otherwise assume 16 of 8
 LANES = 16 if WIDE else 8
 FLOAT = 4  # bytes
 VECTOR = LANES * FLOAT
@@ -49,7 +49,10 @@ class Vector:
         return left._call("fmuladd", right, self)
 
     def hypot(self, other: "Vector") -> "Vector":
-        return (self * self).plus_product(other, other)._call("sqrt")
+        return (self * self).plus_product(other, other).sqrt()
+
+    def sqrt(self) -> "Vector":
+        return self._call("sqrt")
 
     def shuffled(self, other: "Vector", lanes: list[int]) -> "Vector":
         mask = ir.Constant(ir.VectorType(_I32, LANES), lanes)
@@ -97,7 +100,7 @@ class Int:
             [counter, *carried], [following, *(total.value for total in totals)], strict=True
         ):
             phi.add_incoming(ir.Constant(phi.type, None), before)
-            phi.add_incoming(value, body)
+            phi.add_incoming(value, builder.block)  # not `body`, if `step` has a loop of its own
         builder.cbranch(builder.icmp_signed("<", following, self.value), body, after)
         builder.position_at_end(after)
         return totals

@@ -1,4 +1,4 @@
-"""Wavelet scattering of images: `filters` become `operators`, which `cascade` applies on a backend."""
+"""Wavelet scattering of images: the plane's `wavelets` and `cascade`, on the two backends of the engine."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -11,8 +11,10 @@ from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.wavelet2d.pixels import BadImageError
+from scatcli.transforms.engine.stacks import Stack, stacks_by_shape
 from scatcli.transforms.wavelet2d.settings import WaveletParameters
+
+_MOST_COLOURS = 4  # an axis this short is far more likely to hold colours than rows
 
 
 @dataclass(eq=False, repr=False)
@@ -42,16 +44,16 @@ class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
     def coefficients(self, images: ArrayLike) -> Array:
         """Map (n, H, W) images to (n, paths, h, w) float32 coefficients. No fit is needed.
 
-        Colour images, (n, H, W, channels), repeat the paths for each channel. With global pooling,
-        `images` may be a list of different sizes.
+        Images with any number of channels, (n, H, W, channels), repeat the paths for each channel. With
+        global pooling, `images` may be a list of different sizes.
         """
         stacks = _stacks(images)
         if len(stacks) == 1:
-            return self._scatter(*stacks[0])
+            return self._scatter(stacks)[0]
         if not self.settings.pools_globally or len({stack.shape[3:] for stack, _ in stacks}) > 1:
             raise InputError("images differ in shape: give them one size and colour, or use pooling='global'")
         order = np.argsort(np.concatenate([numbers for _, numbers in stacks]))
-        return np.concatenate([self._scatter(*stack) for stack in stacks])[order]
+        return np.concatenate(self._scatter(stacks))[order]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn nothing but the size of the images, which `transform` then insists on."""
@@ -90,41 +92,43 @@ class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _scatter(self, stack: Array, numbers: Array) -> Array:
-        channels = stack.shape[3] if stack.ndim == 4 else 1
-        planes = np.moveaxis(stack, 3, 1).reshape(-1, *stack.shape[1:3]) if stack.ndim == 4 else stack
-        try:
-            # Each backend takes a while to import, so only the one in use is.
-            if self.device == "cpu":
-                from scatcli.transforms.wavelet2d.cpu import scatter
+    def _scatter(self, stacks: list[Stack]) -> list[Array]:
+        settings, planes = self.settings, [_planes(stack) for stack in stacks]
+        # Each backend takes a while to import, so only the one in use is imported.
+        if self.device == "cpu":
+            from scatcli.transforms.wavelet2d.cpu_backend import scatter
 
-                output = scatter(self.settings, planes)
-            else:
-                from scatcli.transforms.wavelet2d.torch_backend import scatter_on
+            outputs = scatter(settings, planes)
+        else:
+            from scatcli.transforms.wavelet2d.torch_backend import TRANSFORM
 
-                output = scatter_on(self.device, self.settings, planes)
-        except BadImageError as error:
-            raise BadImageError(numbers[error.number // channels]) from None
-        return output.reshape(len(stack), channels * output.shape[1], *output.shape[2:])
+            outputs = [TRANSFORM.scatter(settings, stack, self.device) for stack in planes]
+        paths = math.prod(stacks[0].samples.shape[3:]) * settings.path_count
+        return [
+            output.reshape(len(stack.samples), paths, *output.shape[2:])
+            for stack, output in zip(stacks, outputs, strict=True)
+        ]
 
 
-def _stacks(images: Any) -> list[tuple[Array, Array]]:
-    """The images as arrays of equal shape, each with the places of its members."""
-    if getattr(images, "dtype", None) == np.dtype(object) and images.ndim == 1:  # a data frame's column
-        images = list(images)
-    if isinstance(images, list | tuple) and images:
-        places: dict[tuple[int, ...], list[int]] = {}
-        for number, image in enumerate(images):
-            places.setdefault(np.shape(image), []).append(number)
-        stacks = [(np.array([images[n] for n in numbers]), np.array(numbers)) for numbers in places.values()]
-    else:
-        stack = np.asarray(images)
-        stacks = [(stack, np.arange(len(stack) if stack.ndim else 0))]
-    for stack, _ in stacks:
-        is_colour = stack.ndim == 4 and stack.shape[3] <= 4
-        if not (stack.ndim == 3 or is_colour) or 0 in stack.shape[1:] or stack.dtype.kind not in "buif":
+def _planes(stack: Stack) -> Stack:
+    """Each channel of each image as an image of its own."""
+    images, numbers = stack
+    if images.ndim == 3:
+        return stack
+    return Stack(np.moveaxis(images, 3, 1).reshape(-1, *images.shape[1:3]), numbers.repeat(images.shape[3]))
+
+
+def _stacks(images: Any) -> list[Stack]:
+    stacks = stacks_by_shape(images)
+    for array, _ in stacks:
+        if array.ndim not in (3, 4) or 0 in array.shape[1:] or array.dtype.kind not in "buif":
             raise InputError(
-                "expected real images of shape (n, H, W), or (n, H, W, channels) with up to 4 channels, "
-                f"not {stack.dtype} of shape {stack.shape}"
+                "expected real images of shape (n, H, W) or (n, H, W, channels), "
+                f"not {array.dtype} of shape {array.shape}"
+            )
+        if array.ndim == 4 and array.shape[1] <= _MOST_COLOURS < array.shape[3]:
+            raise InputError(
+                f"images of shape {array.shape} seem to have their channels first: pass (n, H, W) or "
+                "(n, H, W, channels), as np.moveaxis(images, 1, -1) gives"
             )
     return stacks

@@ -1,6 +1,7 @@
 """What defines a wavelet scattering transform, and the paths and sizes that follow from it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -10,8 +11,9 @@ from pydantic import Field
 
 from scatcli.errors import InputError
 from scatcli.parameters import Count, Number, Parameters, Whole, parameter
+from scatcli.transforms.engine.settings import CascadeSettings, Stage, WaveletPath
+from scatcli.transforms.engine.settings import largest_scale as largest_scale
 
-Path: TypeAlias = tuple[tuple[int, int], ...]  # (scale, orientation) for each layer
 Shape: TypeAlias = tuple[int, int]
 Width: TypeAlias = Annotated[float, Field(strict=True, ge=0.1, le=16)]
 
@@ -63,8 +65,10 @@ def _checked_settings(*values: Any) -> "Settings":
 
 
 @dataclass(unsafe_hash=True)
-class Settings(WaveletParameters):
+class Settings(WaveletParameters, CascadeSettings):
     """Checked parameters, and the paths and sizes that follow from them. Caches are keyed by them."""
+
+    SAMPLE_NAME: ClassVar[str] = "image"
 
     def __post_init__(self) -> None:
         if self.rotation_invariant and self.pooling != "global":
@@ -83,59 +87,48 @@ class Settings(WaveletParameters):
             )
 
     @property
-    def pools_globally(self) -> bool:
-        return self.pooling == "global"
+    def ignores_offsets(self) -> bool:
+        return self.wavelet == "morlet" and self.boundary == "reflect"
 
-    def resolution(self, scale: int) -> int:
-        """log2 of the sampling step of a signal filtered at `scale`."""
-        return max(scale - self.oversampling, 0)
+    def output_shape(self, shape: Sequence[int]) -> Shape:
+        height, width = super().output_shape(shape)
+        return height, width
 
-    def next_scales(self, path: Path) -> range:
-        """The scales at which `path` continues."""
-        if len(path) == self.order:
-            return range(0)
-        return range(path[-1][0] + (not self.equal_scales) if path else 0, self.J)
-
-    def _angles(self, order: int) -> list[int]:
-        """How many values the second entry of each layer takes, on paths of this order."""
-        count = self.orientations
-        if self.rotation_invariant:  # angular frequency, then relative angle
-            return [[], [count // 2 + 1], [count + 1, count]][order]
-        return [count] * order
+    def stages(self) -> list[Stage]:
+        stages = super().stages()
+        if self.rotation_invariant:
+            # The angular moduli of every scale are averaged, and not filtered any further.
+            stages += [Stage(self.resolution(scale), range(0)) for scale in range(self.J)]
+        return list(dict.fromkeys(stages))
 
     @cached_property
     def path_count(self) -> int:
-        return sum(
-            math.comb(self.J + max(order - 1, 0) * self.equal_scales, order) * math.prod(self._angles(order))
-            for order in range(self.min_order, self.order + 1)
-        )
+        """The number of paths, found without listing them, as there may be far too many."""
+        total = 0
+        for order in range(self.min_order, self.order + 1):
+            repeats = max(order - 1, 0) if self.equal_scales else 0
+            total += math.comb(self.J + repeats, order) * math.prod(self._angle_counts(order))
+        return total
 
     @cached_property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[WaveletPath]:
         """The output paths, by length and then by (j1, l1, j2, l2, ...)."""
-        paths: list[Path] = []
+        paths: list[WaveletPath] = []
         for order in range(self.min_order, self.order + 1):
-            layer: list[Path] = [()]
-            for angles in self._angles(order):
+            layer: list[WaveletPath] = [()]
+            for angles in self._angle_counts(order):
                 layer = [
-                    (*p, (j, angle)) for p in layer for j in self.next_scales(p) for angle in range(angles)
+                    (*path, (scale, angle))
+                    for path in layer
+                    for scale in self.next_scales(path)
+                    for angle in range(angles)
                 ]
             paths += layer
         return paths
 
-    def output_shape(self, shape: Shape) -> Shape:
-        """The size of each path's map, for images of `shape`."""
-        if largest_scale(shape) < self.J:
-            raise InputError(
-                f"J = {self.J} is too large for {shape[0]}x{shape[1]} images: "
-                f"the largest J is {largest_scale(shape)}"
-            )
-        return (1, 1) if self.pools_globally else subsampled(shape, self.resolution(self.J))
-
-
-def largest_scale(shape: Shape) -> int:
-    return (int(min(shape)) - 1).bit_length()
-
-
-def subsampled(shape: Shape, resolution: int) -> Shape:
-    return -(-shape[0] >> resolution), -(-shape[1] >> resolution)
+    def _angle_counts(self, order: int) -> list[int]:
+        """How many values the second entry of each layer takes, on paths of this order."""
+        count = self.orientations
+        if self.rotation_invariant:  # the entries are an angular frequency, and then a relative angle
+            return [[], [count // 2 + 1], [count + 1, count]][order]
+        return [count] * order

@@ -1,24 +1,17 @@
-"""The torch backend: the same operators as matrix products, on any device and with gradients."""
+"""The plane's wavelets in torch, on any device and with gradients."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
-
-from scatcli.arrays import Array
 from scatcli.parameters import with_descriptions
-from scatcli.transforms.torch_device import full_precision, to_device, torch
-from scatcli.transforms.wavelet2d.cascade import Cascade
-from scatcli.transforms.wavelet2d.operators import Filtering, Operator, morlet_corrections, oblique_pairs
-from scatcli.transforms.wavelet2d.pixels import as_float32
-from scatcli.transforms.wavelet2d.settings import Path, Settings, WaveletParameters
+from scatcli.transforms.engine.operators import Operator
+from scatcli.transforms.engine.planning import Filtering, Plan
+from scatcli.transforms.engine.torch_backend import Tensor, TorchBackend, TorchTransform
+from scatcli.transforms.torch_device import torch
+from scatcli.transforms.wavelet2d.cascade import PlaneCascade
+from scatcli.transforms.wavelet2d.settings import Settings, WaveletParameters
+from scatcli.transforms.wavelet2d.wavelets import bank_filters, mean_corrections, oblique_pairs
 
-Tensor: TypeAlias = Any  # maps are (images, maps, H, W)
-
-_BAND_OUTPUTS = 64  # a band is cut into dense blocks of so many outputs, so that cost stays linear
-_BATCH_PIXELS = 2**23
 _ROWS, _COLUMNS = -2, -1
 
 
@@ -41,113 +34,56 @@ class TorchScattering(torch.nn.Module):
         self.settings = WaveletParameters(**parameters).settings
 
     def forward(self, images: Tensor) -> Tensor:
-        planes = images.reshape(-1, *images.shape[-2:]).to(torch.promote_types(images.dtype, torch.float32))
-        coefficients = _scatter(self.settings, planes)
+        coefficients = TRANSFORM.forward(self.settings, images.reshape(-1, *images.shape[-2:]))
         return coefficients.reshape(*images.shape[:-2], *coefficients.shape[1:])
 
 
-def scatter_on(device: str, settings: Settings, images: Array) -> Array:
-    """(n, H, W) real images to (n, paths, h, w) float32 coefficients."""
-    count, height, width = images.shape
-    output = np.empty((count, settings.path_count, *settings.output_shape((height, width))), np.float32)
-    size = max(_BATCH_PIXELS // (height * width * settings.orientations ** max(settings.order - 2, 0)), 1)
-    for start in range(0, count, size):
-        pixels, gains = as_float32(images[start : start + size], start)
-        coefficients = _scatter(settings, to_device(pixels, device)).cpu().numpy()
-        output[start : start + size] = (
-            coefficients if gains is None else coefficients * gains[:, None, None, None]
-        )
-    return output
+class _PlaneBackend(TorchBackend):
+    def __init__(self, settings: Settings, filterings: Sequence[Filtering]) -> None:
+        super().__init__(filterings)
+        self._settings = settings
 
-
-def _scatter(settings: Settings, images: Tensor) -> Tensor:
-    shape, backend = (images.shape[1], images.shape[2]), _Backend(settings)
-    settings.output_shape(shape)
-    with full_precision(), torch.autocast(images.device.type, enabled=False):
-        Cascade(settings, shape, backend).scatter(images[:, None])
-    places = {path: place for place, path in enumerate(backend.paths)}
-    return torch.cat(backend.averages, dim=1)[:, [places[path] for path in settings.paths]]
-
-
-class _Backend:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.averages: list[Tensor] = []
-        self.paths: list[Path] = []
-
-    def smooth(self, maps: Tensor, filtering: Filtering) -> Tensor:
-        return _apply(_apply(maps, filtering.rows, _ROWS, (0,))[0], filtering.columns, _COLUMNS, (0,))[0]
-
-    def wavelet_modulus(self, maps: Tensor, bank: Filtering) -> Tensor:
+    def wavelet_modulus(self, maps: Tensor, bank: int) -> Tensor:
         return _modulus(*self.wavelet_parts(maps, bank))
 
-    def wavelet_parts(self, maps: Tensor, bank: Filtering) -> tuple[Tensor, Tensor]:
-        count, gaussian = self.settings.orientations, bank.rows.weights.shape[1] - 1
-        corrections = (morlet_corrections(bank) * (self.settings.wavelet == "morlet")).tolist()
-        rows = _apply(maps, bank.rows, _ROWS, tuple(range(gaussian + 1)))
-        cos, sin, mean = _apply(rows[gaussian], bank.columns, _COLUMNS, (0, 1, gaussian))
+    def wavelet_parts(self, maps: Tensor, bank: int) -> tuple[Tensor, Tensor]:
+        rows, columns = self.filterings[bank]
+        count, gaussian = self._settings.orientations, rows.taps.weights.shape[1] - 1
+        corrections = mean_corrections(self._settings.wavelet, rows.taps, columns.taps).tolist()
+        filtered = self.apply(maps, rows, _ROWS, tuple(range(gaussian + 1)))
+        cos, sin, mean = self.apply(filtered[gaussian], columns, _COLUMNS, (0, 1, gaussian)).unbind()
         parts = {0: (cos.sub(mean, alpha=corrections[1]), sin)}
         if count % 2 == 0:
-            cos, sin = _apply(rows[:2], bank.columns, _COLUMNS, (gaussian,))[0]
+            cos, sin = self.apply(filtered[:2], columns, _COLUMNS, (gaussian,))[0].unbind()
             parts[count // 2] = cos.sub(mean, alpha=corrections[0]), sin
         for angle in oblique_pairs(count):
-            products = _apply(
-                rows[2 * angle : 2 * angle + 2], bank.columns, _COLUMNS, (2 * angle, 2 * angle + 1)
-            )
-            (cos_cos, sin_cos), (cos_sin, sin_sin) = products
+            cosine = 2 * angle
+            products = self.apply(filtered[cosine : cosine + 2], columns, _COLUMNS, (cosine, cosine + 1))
+            (cos_cos, sin_cos), (cos_sin, sin_sin) = (product.unbind() for product in products.unbind())
             shared = cos_cos.sub(mean, alpha=corrections[angle + 1])
             parts[angle] = shared - sin_sin, sin_cos + cos_sin
             parts[count - angle] = shared + sin_sin, sin_cos - cos_sin
         real, imaginary = zip(*(parts[angle] for angle in range(count)), strict=True)
-        return torch.stack(real, dim=2).flatten(1, 2), torch.stack(imaginary, dim=2).flatten(1, 2)
+        return self._interleaved(real), self._interleaved(imaginary)
 
     def angular_modulus(self, maps: Tensor, orbits: Sequence[Sequence[int]], wave: Operator) -> Tensor:
-        along_angle = maps[:, torch.tensor([list(orbit) for orbit in orbits])].movedim(2, -1)
-        return _modulus(*_apply(along_angle, wave, _COLUMNS, (0, 1))[..., 0])
+        along_angle = maps[:, [place for orbit in orbits for place in orbit]].unflatten(1, (len(orbits), -1))
+        return _modulus(*self.apply(along_angle.movedim(2, -1), wave, _COLUMNS, (0, 1))[..., 0].unbind())
 
-    def emit(self, maps: Tensor, average: Filtering, paths: Sequence[Path]) -> None:
-        self.averages.append(self.smooth(maps, average))
-        self.paths += paths
-
-    def batches(self, maps: Tensor, paths: Sequence[Path]) -> list[tuple[Tensor, Sequence[Path]]]:
-        return [(maps, paths)]  # few, large products
-
-    def scope(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def _interleaved(self, by_orientation: Sequence[Tensor]) -> Tensor:
+        return self.measured(torch.stack(by_orientation, dim=2).flatten(1, 2))
 
 
 def _modulus(real: Tensor, imaginary: Tensor) -> Tensor:
-    # At zero the gradient of hypot is NaN, and that of a complex modulus is 0.
-    return torch.complex(real, imaginary).abs() if real.requires_grad else torch.hypot(real, imaginary)
+    # At zero the derivative of hypot is NaN, and that of a complex modulus is 0. `requires_grad` cannot
+    # tell when the faster hypot would do, since it is false under `vmap` and `jvp`.
+    return torch.complex(real, imaginary).abs()
 
 
-def _apply(maps: Tensor, operator: Operator, axis: int, filters: tuple[int, ...]) -> Tensor:
-    """Some of an operator's filters along one axis; they become a new first axis."""
-    results = []
-    for start, matrix in _dense_blocks(operator, filters, maps.device, maps.dtype):
-        window = maps.narrow(axis, start, matrix.shape[1])
-        product = matrix @ window if axis == _ROWS else window @ matrix.T
-        results.append(product.unflatten(axis, (len(filters), -1)).movedim(axis - 1, 0))
-    return torch.cat(results, dim=axis) if len(results) > 1 else results[0]
+def _run(settings: Settings, plan: Plan, maps: Tensor) -> TorchBackend:
+    backend = _PlaneBackend(settings, plan.filterings)
+    PlaneCascade(settings, plan.outline, backend).scatter(maps)
+    return backend
 
 
-@lru_cache(maxsize=2048)
-def _dense_blocks(
-    operator: Operator, filters: tuple[int, ...], device: Any, dtype: Any
-) -> list[tuple[int, Tensor]]:
-    """For each block of outputs: its first input, and a (filters * outputs, inputs) matrix."""
-    blocks = []
-    for first in range(0, operator.outputs, _BAND_OUTPUTS):
-        index = operator.index[first : first + _BAND_OUTPUTS]
-        outputs, pairs, sides = np.nonzero(index < operator.inputs)
-        inputs = index[outputs, pairs, sides]
-        matrix = np.zeros((len(filters), len(index), np.ptp(inputs) + 1))
-        for place, number in enumerate(filters):
-            signs = np.where(sides & number % 2, -1, 1)
-            np.add.at(
-                matrix[place], (outputs, inputs - inputs.min()), signs * operator.weights[pairs, number]
-            )
-        # A tensor made in inference mode could not serve a later call that needs gradients.
-        with torch.inference_mode(False):
-            blocks.append((int(inputs.min()), torch.from_numpy(np.vstack(list(matrix))).to(device, dtype)))
-    return blocks
+TRANSFORM = TorchTransform(bank_filters, _run)

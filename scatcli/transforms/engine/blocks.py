@@ -1,19 +1,24 @@
 """The innermost loops of the CPU kernel. Each fills the registers with independent sums.
 
-All arguments are byte addresses, byte strides or counts. `weights` points at an operator's taps and
-`index` at its byte offsets, laid out as (groups, pairs, GROUP outputs, 2). A block never checks for
-the end: tables and signals are padded to whole groups, and what lands in the padding is ignored.
+All arguments are byte addresses, byte strides or counts. `weights` points at an operator's taps, laid
+out as (pairs, filters). `index` points at the byte offsets of the inputs that they multiply, laid out as
+(groups, pairs, GROUP outputs, 2). A block never checks for the end: tables and maps are padded to whole
+groups, and what lands in the padding is ignored.
 """
 
 from collections.abc import Sequence
 
 from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR, WIDE, Int, Vector, inlined
 
+# The sizes of the blocks are the largest whose sums fit the registers, of which there are 32 or 16.
 GROUP = 4  # lines or positions in a block with a single filter
-LINES = 2 if WIDE else 1  # lines in a block of the first wavelet pass
-POSITIONS = 4 if WIDE else 2  # positions in a block of the second
-MOST_FILTERS = 9  # that one block of the first pass applies
-PAIR = 16  # bytes of one pair of offsets
+LINES = 2 if WIDE else 1  # lines in a block of `filter_lines`
+MOST_FILTERS = 9  # filters in a block of `filter_lines`
+POSITIONS = 4 if WIDE else 2  # positions in a block of wavelets or of `filter_slices`
+MOST_SLICE_FILTERS = 4  # filters in a block of `filter_slices`
+
+OFFSET = 8  # the bytes of one entry of an index table
+PAIR = 2 * OFFSET
 
 
 def _folded_sums(
@@ -22,23 +27,36 @@ def _folded_sums(
     tap_stride: Int | int,
     pairs: Int,
     products: Sequence[tuple[int, int]],
+    index_stride: int = GROUP * PAIR,
+    index_scale: Int | int = 1,
 ) -> list[list[Vector]]:
-    """For each (signals, index) input, the (signal, filter) products. A tap is (address, is a sine)."""
+    """The one loop of all filtering: sum weight * (before +- after) over the pairs of an operator.
+
+    Each of the `inputs` is some lines, and the index entries of one output. Each of the `taps` is the
+    address of a filter's first weight, and whether that filter is antisymmetric. `products` says which
+    line to filter with which filter, by their numbers. The result has those sums for each input.
+    """
 
     def add_pair(pair: Int, totals: list[Vector]) -> list[Vector]:
         weights = [(address + pair * tap_stride).broadcast() for address, _ in taps]
         earlier, updated = iter(totals), []
-        for signals, index in inputs:
-            before, after = ((index + pair * (GROUP * PAIR) + side).load_int() for side in (0, PAIR // 2))
-            ends = [((signal + before).load(), (signal + after).load()) for signal in signals]
+        for lines, index in inputs:
+            entry = index + pair * index_stride
+            before, after = entry.load_int() * index_scale, (entry + OFFSET).load_int() * index_scale
+            ends = [((line + before).load(), (line + after).load()) for line in lines]
             folded = [(left + right, left - right) for left, right in ends]
-            # Added at once: were all the loads written first, they would overflow the registers.
-            for signal, tap in products:
-                updated.append(next(earlier).plus_product(weights[tap], folded[signal][taps[tap][1]]))
+            # Each input is added as soon as it is loaded, or the loads would overflow the registers.
+            for line, tap in products:
+                is_antisymmetric = taps[tap][1]
+                updated.append(next(earlier).plus_product(weights[tap], folded[line][is_antisymmetric]))
         return updated
 
     totals = pairs.repeat(len(inputs) * len(products), add_pair)
     return [totals[start : start + len(products)] for start in range(0, len(totals), len(products))]
+
+
+def _consecutive_taps(weights: Int, count: int) -> list[tuple[Int, bool]]:
+    return [(weights + number * FLOAT, number % 2 == 1) for number in range(count)]
 
 
 def _smoothed(inputs: Sequence[tuple[Sequence[Int], Int]], weights: Int, pairs: Int) -> list[Vector]:
@@ -79,13 +97,35 @@ def filter_lines(
 ) -> None:
     """One output position of `count` out of a bank's `filters`, on a block of lines."""
     inputs = [([source + stride * line], index) for line in range(LINES)]
-    for size in (3, 5, 7, MOST_FILTERS - 1, MOST_FILTERS):  # every size that the first pass asks for
+    for size in range(1, MOST_FILTERS + 1):  # each size has its own unrolled loop
         with count.when_equal(size):
-            taps = [(weights + number * FLOAT, number % 2 == 1) for number in range(size)]
-            products = [(0, number) for number in range(size)]
+            taps, products = _consecutive_taps(weights, size), [(0, number) for number in range(size)]
             for line, totals in enumerate(_folded_sums(inputs, taps, filters * FLOAT, pairs, products)):
                 for number, total in enumerate(totals):
                     (target + step * line + number * VECTOR).store(total)
+
+
+@inlined
+def filter_slices(
+    source: Int,
+    slice_bytes: Int,
+    index: Int,
+    weights: Int,
+    pairs: Int,
+    filters: Int,
+    count: Int,
+    target: Int,
+    map_stride: Int,
+) -> None:
+    """A block of positions of one output slice, for `count` of the `filters`. `index` numbers the slices."""
+    inputs = [([source + position * VECTOR], index) for position in range(POSITIONS)]
+    for size in range(1, MOST_SLICE_FILTERS + 1):
+        with count.when_equal(size):
+            taps, products = _consecutive_taps(weights, size), [(0, number) for number in range(size)]
+            sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, products, index_scale=slice_bytes)
+            for position, totals in enumerate(sums):
+                for number, total in enumerate(totals):
+                    (target + map_stride * number + position * VECTOR).store(total)
 
 
 def _store_responses(responses: list[tuple[Int, Vector, Vector]], imaginary_offset: Int) -> None:
@@ -114,9 +154,10 @@ def axial_wavelets(
 ) -> None:
     """The waves along the first and along the second axis, and the local mean that corrects all Morlets."""
     gaussian = filters + -1
-    signals = [source, source + VECTOR, source + gaussian * VECTOR]
+    # Both the first pass's lines and the taps are numbered 0 for cosine, 1 for sine and 2 for Gaussian.
+    lines = [source, source + VECTOR, source + gaussian * VECTOR]
     taps = [(weights, False), (weights + FLOAT, True), (weights + gaussian * FLOAT, False)]
-    inputs = [(signals, index + position * PAIR) for position in range(POSITIONS)]
+    inputs = [(lines, index + position * PAIR) for position in range(POSITIONS)]
     sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 2), (1, 2), (2, 0), (2, 1), (2, 2)])
     factors, responses = [(corrections + axis * FLOAT).broadcast() for axis in range(2)], []
     for position, (*parts, mean) in enumerate(sums):
@@ -143,7 +184,7 @@ def oblique_wavelets(
 ) -> None:
     """The waves at angles a and pi - a, which are sums and differences of the same four products."""
     inputs = [([source, source + VECTOR], index + position * PAIR) for position in range(POSITIONS)]
-    taps = [(weights, False), (weights + FLOAT, True)]
+    taps = _consecutive_taps(weights, 2)
     sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 0), (0, 1), (1, 0), (1, 1)])
     responses = []
     for position, (cos_cos, cos_sin, sin_cos, sin_sin) in enumerate(sums):
@@ -155,14 +196,34 @@ def oblique_wavelets(
 
 
 @inlined
-def angular_modulus(source: Int, index: Int, weights: Int, pairs: Int, target: Int) -> None:
-    """A group of vectors of |cosine + i sine| across maps, whose offsets `index` holds."""
-    inputs = [([source + position * VECTOR], index) for position in range(GROUP)]
-    taps = [(weights, False), (weights + FLOAT, True)]
-    for position, (real, imaginary) in enumerate(
-        _folded_sums(inputs, taps, 2 * FLOAT, pairs, [(0, 0), (0, 1)])
-    ):
+def angular_modulus(source: Int, map_offsets: Int, weights: Int, pairs: Int, target: Int) -> None:
+    """A group of vectors of |cosine + i sine|, where the wave runs across the listed pairs of maps."""
+    inputs = [([source + position * VECTOR], map_offsets) for position in range(GROUP)]
+    taps = _consecutive_taps(weights, 2)
+    sums = _folded_sums(inputs, taps, 2 * FLOAT, pairs, [(0, 0), (0, 1)], index_stride=PAIR)
+    for position, (real, imaginary) in enumerate(sums):
         (target + position * VECTOR).store(real.hypot(imaginary))
+
+
+@inlined
+def norm_of_sums(source: Int, map_offsets: Int, weights: Int, sums: Int, terms: Int, target: Int) -> None:
+    """A group of vectors of the Euclidean norm of `sums` weighted sums, each of `terms` listed maps."""
+
+    def add_square(number: Int, squares: list[Vector]) -> list[Vector]:
+        def add_term(term: Int, totals: list[Vector]) -> list[Vector]:
+            entry = number * terms + term
+            weight = (weights + entry * FLOAT).broadcast()
+            start = source + (map_offsets + entry * OFFSET).load_int()
+            return [
+                total.plus_product(weight, (start + position * VECTOR).load())
+                for position, total in enumerate(totals)
+            ]
+
+        totals = terms.repeat(GROUP, add_term)
+        return [square.plus_product(total, total) for square, total in zip(squares, totals, strict=True)]
+
+    for position, square in enumerate(sums.repeat(GROUP, add_square)):
+        (target + position * VECTOR).store(square.sqrt())
 
 
 @inlined

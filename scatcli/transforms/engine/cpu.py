@@ -1,0 +1,117 @@
+"""Runs the kernel over stacks of samples, on every allowed thread."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.threads import parallel_map, thread_count
+from scatcli.transforms.engine import kernel
+from scatcli.transforms.engine.linking import LinkedProgram, link
+from scatcli.transforms.engine.planning import BankFilters, Outline, plan_cascade
+from scatcli.transforms.engine.recorder import Program
+from scatcli.transforms.engine.samples import PreparedSamples
+from scatcli.transforms.engine.settings import CascadeSettings
+from scatcli.transforms.engine.simd import LANES, VECTOR
+from scatcli.transforms.engine.stacks import Stack
+
+# These sizes count a sample's values.
+_LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
+_TASK_SIZE = 2**18  # a few milliseconds of work
+_LEAST_TASK_SIZE = 2**15  # below this, starting a thread costs more than it saves
+_LEAST_SHARED_SIZE = 2**16  # from this size, threads share a lone sample
+
+_SHARED_ARENA_BYTES = 1_300_000_000  # for all the threads that share a sample, each of which has an arena
+_LARGEST_KEPT_ARENA = 2**28  # in bytes
+
+_spare_arenas: list[Array] = []  # fresh memory would cost a page fault for every 4 kB
+
+
+class _Task(NamedTuple):
+    stack: Stack
+    output: Array
+    lines_in_lanes: bool
+
+
+class CpuTransform:
+    """One kind of transform on the kernel. It keeps the programs that it has recorded and linked.
+
+    `record(settings, outline, lines_in_lanes, part, parts)` must run the cascade on a `Recorder`.
+    """
+
+    def __init__(
+        self, bank_filters: BankFilters, record: Callable[[Any, Outline, bool, int, int], Program]
+    ) -> None:
+        self._bank_filters = bank_filters
+        self._record = lru_cache(maxsize=128)(record)
+        self.program = lru_cache(maxsize=128)(self._link)
+
+    def scatter(self, settings: CascadeSettings, stacks: Sequence[Stack], most_parts: int = 1) -> list[Array]:
+        """The (n, paths, *cells) float32 coefficients of each stack.
+
+        A lone large sample is shared by at most `most_parts` threads, as `Recorder` describes.
+        """
+        total_size = sum(stack.samples.size for stack in stacks)
+        task_size = min(max(total_size / thread_count(), _LEAST_TASK_SIZE), _TASK_SIZE)
+        outputs, tasks = [], []
+        for stack in stacks:
+            count, shape = len(stack.samples), stack.samples.shape[1:]
+            output = np.empty((count, len(settings.paths), *settings.output_shape(shape)), np.float32)
+            outputs.append(output)
+            lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
+            unit = 1 if lines_in_lanes else LANES
+            step = unit * math.ceil(task_size / (unit * math.prod(shape)))
+            if count > step:
+                self.program(settings, shape, lines_in_lanes)  # now, rather than once in each thread
+            tasks += [
+                _Task(stack.part(start, step), output[start : start + step], lines_in_lanes)
+                for start in range(0, count, step)
+            ]
+
+        if total_size <= _LEAST_TASK_SIZE:
+            for task in tasks:
+                self._run_task(settings, task, most_parts)
+        else:
+            # The largest go first, so that no thread is left alone with a long task at the end.
+            tasks.sort(key=lambda task: task.stack.samples.size, reverse=True)
+            parallel_map(lambda task: self._run_task(settings, task, most_parts), tasks)
+        return outputs
+
+    def _link(
+        self,
+        settings: CascadeSettings,
+        shape: tuple[int, ...],
+        lines_in_lanes: bool,
+        part: int = 0,
+        parts: int = 1,
+    ) -> LinkedProgram:
+        filterings, outline = plan_cascade(settings, self._bank_filters, shape)
+        program = self._record(settings, outline, lines_in_lanes, part, parts)
+        return link(program, filterings, shape, settings.output_shape(shape))
+
+    def _run_task(self, settings: CascadeSettings, task: _Task, most_parts: int) -> None:
+        prepared = PreparedSamples(settings, task.stack)
+        shape = prepared.values.shape[1:]
+        programs = [self.program(settings, shape, task.lines_in_lanes)]
+        if len(prepared.values) == 1 and prepared.values.size >= _LEAST_SHARED_SIZE:
+            # Where several tasks run at once, each is allowed only its own thread.
+            parts = min(thread_count(), most_parts, _SHARED_ARENA_BYTES // programs[0].arena_bytes)
+            if parts > 1:
+                programs = [self.program(settings, shape, True, part, parts) for part in range(parts)]
+        parallel_map(lambda program: _run_in_arena(program, prepared.values, task.output), programs)
+        prepared.restore(task.output)
+
+
+def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:
+    try:
+        arena = _spare_arenas.pop()
+    except IndexError:
+        arena = np.empty(0, np.uint8)
+    if len(arena) < program.arena_bytes + VECTOR:
+        arena = np.zeros(program.arena_bytes + VECTOR, np.uint8)
+    kernel.run(program, arena, samples, output)
+    if len(arena) <= _LARGEST_KEPT_ARENA:
+        _spare_arenas.append(arena)

@@ -1,0 +1,92 @@
+"""The tables that make up a program, and the layout of the memory in which it runs.
+
+A program works in one block of memory, the arena:
+
+    | local means | scratch line | results | map | map | map | ...
+    0             SCRATCH                    a stack, which grows as the cascade descends
+
+A map is a list of slices, of which an image has one. A slice is a list of lines, and a line is a list
+of vectors. A zero vector follows each line's last value, and stands for all that lies beyond the edge:
+
+    offset -> v v v v v v 0 . .    <- line_bytes
+              v v v v v v 0 . .
+              v v v v v v 0 . .
+              . .                  <- slice_bytes
+
+The dots are padding, which may be read and written but never reaches a result. A volume has one spare
+slice after its last, which is cleared to stand for the slices beyond the edge.
+
+A vector has LANES floats. Either they are the same place in LANES samples or, with `lines_in_lanes`,
+the same place in LANES neighbouring lines of one sample. Both ways do the same arithmetic, so they
+give the same bits.
+"""
+
+import numpy as np
+
+from scatcli.transforms.engine.blocks import GROUP
+from scatcli.transforms.engine.simd import VECTOR
+
+SCRATCH = GROUP * VECTOR
+
+# The kinds of instruction. Filtering along the lines always leaves a transposed map.
+LOAD = 0  # copy the samples into the target
+SMOOTH = 1  # apply one filter along the lines, and one across them
+SMOOTH_INTO_RESULTS = 2  # the same, into the results of a path; for samples in lanes
+PLANE_WAVELETS = 3  # apply a bank of oriented wavelets along and across the lines
+FILTER_LINES = 4  # apply some filters along the lines alone
+FILTER_SLICES = 5  # apply some filters across the slices alone
+ANGULAR_MODULUS = 6  # take the modulus of a complex wave that runs across listed maps
+NORM_OF_SUMS = 7  # take the Euclidean norm of weighted sums of listed maps
+STORE_PATH = 8  # copy the source to a path of the output; for lines in lanes
+STORE_RESULTS = 9  # copy all results to the output; for samples in lanes
+
+
+def _record_type(*names: str) -> np.dtype[np.void]:
+    return np.dtype([(name, np.int64) for name in names])
+
+
+# An instruction holds no size, so one program serves many. A field that its kind does not use is 0.
+INSTRUCTION = _record_type(
+    "kind",
+    "source",  # a row of the table of maps
+    "target",  # likewise. Where there are several results, the others lie directly above it on the stack
+    "imaginary_target",  # likewise, for wavelets' imaginary parts; equal to `target` to take the modulus
+    "first_operator",  # a row of the table of operators: the one along the lines, or across the slices
+    "second_operator",  # the one across the lines
+    "first_filter",  # of the first operator's filters, the first to apply; it is an even number
+    "filter_count",
+    "constants",  # a row of the table of the addresses of float32 constants
+    "map_list",  # where the maps to combine start, in the table of listed maps' offsets
+    "sum_count",  # how many sums the listed maps make
+    "term_count",  # how many maps, or for an angular wave how many pairs of maps, a sum has
+    "path",  # a path's number in the output
+)
+
+# How a map's size and place follow from the size of the sample.
+MAP_RECIPE = _record_type(
+    "below",  # the map on which this one lies in the stack, or -1
+    "slices_from",  # a place in the list of extents: the sample's three, then each operator's outputs
+    "lines_from",
+    "length_from",
+    "transposed",
+)
+
+MAP = _record_type(
+    "offset",  # in bytes from the start of the arena
+    "slices",
+    "lines",  # in each slice
+    "vector_lines",  # the lines as they are stored: with lines in lanes, LANES of them make one
+    "length",  # the values in each line
+    "line_bytes",
+    "slice_bytes",
+    "total_bytes",
+    "transposed",  # 1 if the lines run down the sample's columns, and 0 if along its rows
+)
+
+OPERATOR = _record_type(
+    "index_address",  # of the table that `Operator.index` gives, in groups of GROUP outputs
+    "weights_address",  # of (pairs, filters) float32 weights
+    "pairs",
+    "filters",
+    "outputs",
+)
