@@ -11,6 +11,7 @@ from scatcli.arrays import Array
 from scatcli.models.linalg import column_means, inner
 from scatcli.models.targets import class_weights, with_absent_classes
 
+_CACHED_VALUES = 2**16
 _ROUNDING_ERRORS = 16  # a variance within so many of zero is no direction
 
 
@@ -18,6 +19,19 @@ def unit_of_beta(nearest: Array, weights: Array | None) -> float:
     """The mean of the training rows' squared distances to their nearest class mean."""
     mean = nearest.mean(dtype=np.float64) if weights is None else np.average(nearest, weights=weights)
     return max(float(mean), 0.0)
+
+
+def _negated_losses(residuals: Array, betas: list[float], unit: float) -> Array:
+    """(betas, rows, classes), from the (k, rows, classes) residuals."""
+    costs = (unit * np.outer(np.arange(len(residuals)), betas)).astype(residuals.dtype)[:, :, None, None]
+    scores = np.empty((len(betas), *residuals.shape[1:]), residuals.dtype)
+    step = max(_CACHED_VALUES // scores[:, 0].size, 1)
+    for start in range(0, scores.shape[1], step):
+        best, negated = scores[:, start : start + step], -residuals[:, start : start + step]
+        best[:] = negated[0]
+        for cost, candidate in zip(costs[1:], negated[1:], strict=True):
+            np.maximum(best, candidate - cost, out=best)
+    return scores
 
 
 class _Spaces:
@@ -46,11 +60,11 @@ class _Spaces:
         return self._distances(self.gram[self.members], self.gram.diagonal())
 
     def residuals(self, rows: Array) -> Array:
-        """(k, classes, rows) squared distances to the space of each dimension from 0."""
+        """(k, rows, classes) squared distances to the space of each dimension from 0."""
         products = self.gram[rows].T[self.members]
         gains = (self.axes @ (products - self.with_mean)).transpose(1, 0, 2)
         distances = self._distances(products, self.gram[rows, rows])
-        return np.concatenate([distances[None], distances - np.cumsum(gains**2, axis=0)])
+        return np.concatenate([distances[None], distances - np.cumsum(gains**2, axis=0)]).transpose(0, 2, 1)
 
     def _distances(self, products: Array, norms: Array) -> Array:
         return norms - 2 * products.mean(axis=1) + self.mean_norms[:, None]
@@ -71,16 +85,19 @@ class AffineFolds:
         is_changed = counts < self.counts
         changed = self._fit(train[is_changed[self.numbers[train]]])
         unit = self._unit(train, counts, changed)
-        scores = np.empty((len(betas), len(counts), len(held)), self.gram.dtype)
+        residuals, labels = [], []
         for spaces in [*([] if is_changed.all() else self._whole_classes), *changed]:
             # The whole form of a changed class has seen the held rows, and must not be used.
             used = ~is_changed[spaces.labels] if spaces not in changed else slice(None)
-            residuals, labels = spaces.residuals(held)[:, used], spaces.labels[used]
-            costs = unit * np.arange(len(residuals), dtype=residuals.dtype)[:, None, None]
-            for result, beta in zip(scores, betas, strict=True):
-                result[labels] = -(residuals + beta * costs).min(axis=0)
-        present = scores if counts.all() else scores[:, counts > 0]
-        return with_absent_classes(present.transpose(0, 2, 1), counts > 0)
+            residuals.append(spaces.residuals(held)[..., used])
+            labels.append(spaces.labels[used])
+        # A class with fewer dimensions than the others gains nothing from more.
+        table = np.full((max(map(len, residuals)), len(held), len(counts)), np.inf, self.gram.dtype)
+        for columns, values in zip(labels, residuals, strict=True):
+            table[: len(values), :, columns] = values
+        return with_absent_classes(
+            _negated_losses(table.compress(counts > 0, axis=2), betas, unit), counts > 0
+        )
 
     def _fit(self, rows: Array) -> list[_Spaces]:
         rows = rows[np.argsort(self.numbers[rows], kind="stable")]

@@ -20,6 +20,7 @@ EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
 BLOCK_ROWS = 8_000
 SWEEPS = 3
 _DOUBLE_PRECISION_ROWS = 2_000
+_WEIGHTED_DOUBLE_ROWS = 12_000  # a rare class has tiny penalties, which float32 would round away
 _NEIGHBOURS = 64
 _SHARED_KERNEL_ROWS = 12_000  # folds that share a kernel hold five matrices of its size
 
@@ -35,13 +36,15 @@ class KernelRidge(KernelRidgeParameters, KernelModel):
         return {"gamma": [0.03, 0.1, 0.3, 1.0], "alpha": [10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.001]}
 
     def working_bytes(self, rows: int, features: int) -> int:
-        return 4 * rows * features + (4 * rows**2 if rows <= EXACT_ROWS else 8 * BLOCK_ROWS**2)
+        size = 8 if self.class_weight != "none" and rows <= _WEIGHTED_DOUBLE_ROWS else 4
+        return size * (rows * features + (rows**2 if rows <= EXACT_ROWS else 2 * BLOCK_ROWS**2))
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
-        self.support_ = self._fit_scaling(X).astype(
-            np.float64 if len(X) <= _DOUBLE_PRECISION_ROWS else np.float32, copy=False
-        )
         targets, row_weights = self._target_columns(y), self._row_weights(y)
+        dtype: type = np.float64 if len(X) <= _DOUBLE_PRECISION_ROWS else np.float32
+        if row_weights is not None and _DOUBLE_PRECISION_ROWS < len(X) <= _WEIGHTED_DOUBLE_ROWS:
+            dtype = working_type(min(point["alpha"] for point in grid), row_weights)
+        self.support_ = self._fit_scaling(X).astype(dtype, copy=False)
         self.intercept_ = np.average(targets, axis=0, weights=row_weights)
         targets = (targets - self.intercept_).astype(self.support_.dtype)
         # A heavier row is penalised less, so it is fitted more closely.
@@ -86,7 +89,7 @@ class KernelRidge(KernelRidgeParameters, KernelModel):
         alphas, groups = np.array([point["alpha"] for point in grid]), kernel_groups(grid)
         # The scaling uses no labels, so all folds share it.
         rows = clone(self)._fit_scaling(X.reshape(-1, X.shape[2]))
-        rows = rows.astype(working_type(len(rows), alphas.min()), copy=False)
+        rows = rows.astype(working_type(alphas.min(), problem.weights), copy=False)
         products = Products(rows, rows, self.device)
         for kernel, places in groups:
             system = KernelSystem(products.kernel(kernel, reuse=places is not groups[-1][1]))

@@ -54,10 +54,10 @@ class Ridge(RidgeParameters, TunedModel):
         self, X: Array, y: Array, folds: list[Fold], scored_copies: int
     ) -> Iterator[tuple[Array, Array, Array]]:
         alphas, rows = np.array([point["alpha"] for point in self.grid()]), X.reshape(-1, X.shape[2])
-        # The scaling uses no labels, so all folds share it.
-        rows = (rows - column_means(rows)).astype(working_type(len(rows), alphas.min()), copy=False)
-        rows *= spread(rows) ** -0.5
         problem = LeastSquaresFolds(self, y, folds, X.shape[1], scored_copies)
+        # The scaling uses no labels, so all folds share it.
+        rows = (rows - column_means(rows)).astype(working_type(alphas.min(), problem.weights), copy=False)
+        rows *= spread(rows) ** -0.5
         return problem.scores(LinearSystem(rows, self.device), alphas)
 
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cho_solve, get_lapack_funcs
 
 from scatcli.arrays import Array
@@ -18,9 +19,10 @@ _SINGLE_PRECISION_ROWS = 500  # below this, float32 saves nothing worth having
 _STACKED_VALUES = 2**24  # of all the penalties that are worked on at once
 
 
-def working_type(rows: int, smallest_alpha: float) -> type:
-    """float32 if the penalty outweighs its rounding errors, in a matrix whose norm may reach `rows`."""
-    is_safe = smallest_alpha >= rows * np.finfo(np.float32).eps
+def working_type(alpha: float, weights: Array) -> type:
+    """float32 if the heaviest row's penalty outweighs the rounding errors, which grow with the rows."""
+    rows = len(weights)
+    is_safe = alpha / weights.max() >= rows * np.finfo(np.float32).eps
     return np.float32 if is_safe and rows > _SINGLE_PRECISION_ROWS else np.float64
 
 
@@ -36,7 +38,9 @@ class DenseResiduals:
             np.copyto(result, inverse.T)
             np.copyto(result, inverse, where=np.tri(len(matrix), dtype=bool))
             result *= alpha
-        self.residuals = self.matrices @ targets
+        # Class indicators are mostly zeros, and the matrices are symmetric.
+        columns = sparse.csr_array(targets.T)
+        self.residuals = np.array([(columns @ result).T for result in self.matrices], order="C")
 
     def block(self, rows: Array, columns: Array) -> Array:
         """(alphas, rows, columns) entries."""

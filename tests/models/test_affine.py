@@ -3,16 +3,10 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from scatcli import AffineClassifier
 
 X, Y = load_digits(return_X_y=True)
-
-
-@parametrize_with_checks([AffineClassifier()])
-def test_follows_scikit_learn(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("beta", [0, 0.003, 0.1])

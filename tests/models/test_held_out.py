@@ -185,3 +185,14 @@ def test_a_fold_with_nothing_to_learn_from_is_refused(kind):
     X, y = samples([3, 3], 4)
     with pytest.raises(InputError, match="no training samples"):
         MODELS[kind].build("classification").held_out_scores(X, y, [(None, np.arange(6))])
+
+
+def test_a_rare_class_keeps_its_small_penalty_in_single_precision(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(700, 1, 3))
+    y, folds = np.arange(700) < 10, folds_of("three", 700)
+    parameters = {"gamma": 0.03, "alpha": 0.001, "class_weight": "balanced"}
+    check("kernel_ridge", "classification", parameters, X.astype(np.float32), y, folds, False, 1e-3)
+    model = MODELS["kernel_ridge"].build("classification", **parameters)
+    expected = model.fit(X[:, 0], y).scores(X[:, 0])
+    monkeypatch.setattr(kernel_ridge, "_DOUBLE_PRECISION_ROWS", 10)
+    np.testing.assert_allclose(model.fit(X[:, 0], y).scores(X[:, 0]), expected, atol=1e-6)
