@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scatcli.models.affine import AffineClassifier
     from scatcli.transforms.covariance import CovarianceScattering
+    from scatcli.transforms.wavelet1d.estimator import WaveletScattering1D
+    from scatcli.transforms.wavelet1d.torch_backend import TorchScattering1D as TorchScattering1D
     from scatcli.transforms.wavelet2d import WaveletScattering
     from scatcli.transforms.wavelet2d.torch_backend import TorchScattering as TorchScattering
 
 __version__ = "0.1.0"
-__all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering"]
+__all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering", "WaveletScattering1D"]
 
 _HOMES = {
     "AffineClassifier": "scatcli.models.affine",
     "CovarianceScattering": "scatcli.transforms.covariance",
     "TorchScattering": "scatcli.transforms.wavelet2d.torch_backend",  # not in __all__: it needs an extra
+    "TorchScattering1D": "scatcli.transforms.wavelet1d.torch_backend",
     "WaveletScattering": "scatcli.transforms.wavelet2d",
+    "WaveletScattering1D": "scatcli.transforms.wavelet1d.estimator",
 }
 
 

@@ -54,6 +54,9 @@ class Vector:
     def sqrt(self) -> "Vector":
         return self._call("sqrt")
 
+    def positive_part(self) -> "Vector":
+        return self._call("maxnum", Vector(self.builder, ir.Constant(_VECTOR, None)))
+
     def shuffled(self, other: "Vector", lanes: list[int]) -> "Vector":
         mask = ir.Constant(ir.VectorType(_I32, LANES), lanes)
         return Vector(self.builder, self.builder.shuffle_vector(self.value, other.value, mask))
@@ -119,6 +122,12 @@ class Int:
 
     def store(self, vector: Vector) -> None:
         self.builder.store(vector.value, self._pointer(_VECTOR), align=FLOAT)
+
+    def store_sum(self, vector: Vector) -> None:
+        """Store one float, the sum of the lanes."""
+        for half in (LANES >> shift for shift in range(1, LANES.bit_length())):
+            vector += vector.shuffled(vector, [lane % half + half for lane in range(LANES)])
+        self.builder.store(self.builder.extract_element(vector.value, _I32(0)), self._pointer(_F32))
 
     def store_zeros(self) -> None:
         self.store(Vector(self.builder, ir.Constant(_VECTOR, None)))
