@@ -34,9 +34,8 @@ def input_spec(dataset: Dataset, rows: Array, spec: DatasetSpec) -> dict[str, An
         "keys": with_cohort_defaults(spec).model_dump(
             mode="json", include={"id", "target", "subject", "missing"}
         ),
-        # A column with no training value gets an unbounded range.
-        "lowest": np.nan_to_num(np.fmin.reduce(values), nan=-np.inf),
-        "highest": np.nan_to_num(np.fmax.reduce(values), nan=np.inf),
+        "lowest": np.fmin.reduce(values),
+        "highest": np.fmax.reduce(values),
         "target_range": [float(targets.min()), float(targets.max())] if has_range else None,
     }
 

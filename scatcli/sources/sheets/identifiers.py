@@ -24,15 +24,18 @@ _NUMBER_WORD = "no|nr|num|number|code|name|index|idx"
 _INDIVIDUALS = (
     "participant|subject|subj|patient|person|individual|proband|volunteer|donor|speaker|animal|mouse|rat"
 )
-_RELATIVES = "family|household|litter"
+_ONLY_WITH_ID_WORD = "family|household|litter|chart"
 _PARTS = "specimen|slide|biopsy"
 # Alone, these can also be an amount or a category, such as servings of fish or the kind of lesion.
 _LOOSE_INDIVIDUALS = (
     "sub|case|user|child|infant|baby|student|athlete|player|customer|client|respondent|writer|actor|"
     "monkey|dog|horse|cow|pig|sheep|bird|fish|fly|worm|embryo|plant|tree"
 )
-_LOOSE_PARTS = "lesion|sample|tumou?r|nodule|tissue|organoid|recording|video|exam|accession|wafer|tile"
-_ABBREVIATIONS = "rid|pid|eid|iid|mrn|usubjid|(pt|pat|nhs|medicalrecord)(id|no|nr|num|number)"
+_LOOSE_PARTS = "lesion|sample|tumou?r|nodule|tissue|organoid|record|recording|video|exam|accession|wafer|tile"
+_ABBREVIATIONS = (
+    "rid|pid|eid|iid|mrn|usubjid|"
+    "(pt|pat|nhs|medicalrecord)(id|no|nr|num|number)|(hospital|study)(no|nr|number)"
+)
 # An id of one of these is a class, a site or an occasion, which many subjects share.
 _SHARED = re.compile(
     "class|label|category|target|type|group|diagnosis|dx|disease|species|sex|gender|race|condition|treatment|"
@@ -48,11 +51,12 @@ _COUNTER = re.compile(
     "(serial|sl|s|sr|row|line|obs|observation|record|entry|seq|sequence|order|run|item|chart)?"
     f"({_NUMBER_WORD}|counter)?"
 )
+_SERIAL_WORDS = {"no", "nr", "num", "number", "code"}
 # Such a column may well run 1, 2, 3 by design, and is then a real feature.
 _AMOUNT = re.compile(
     "(year|yr|month|week|day|hour|minute|min|second|sec|time|age|dose|temp|temperature|depth|distance|"
     "length|height|width|weight|mass|size|count|score|rank|concentration|pressure|speed|angle|cycle|"
-    "duration|frequency|wavelength|position|mm|cm|km|mg|kg|ml|hz|nm|percent)s?"
+    "reynolds|copy|duration|frequency|wavelength|position|mm|cm|km|mg|kg|ml|hz|nm|percent)s?"
 )
 _FRACTION = r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?"
 _MOST_CATEGORIES = 10
@@ -79,7 +83,7 @@ def named_as(column: str) -> Named | None:
     letters = _letters(column)
     if len(letters) < 2:
         return None
-    if re.fullmatch(_ABBREVIATIONS, letters) or _with_id_word(_RELATIVES, letters):
+    if re.fullmatch(_ABBREVIATIONS, letters) or _with_id_word(_ONLY_WITH_ID_WORD, letters):
         return Named.INDIVIDUAL
     for kind, nouns in (
         (Named.INDIVIDUAL, f"{_INDIVIDUALS}|{_LOOSE_INDIVIDUALS}"),
@@ -123,11 +127,11 @@ def is_visit(column: str) -> bool:
 
 def is_counter(name: str, cells: Array) -> bool:
     """Whether a column of whole numbers only numbers the rows, in any order and with or without gaps."""
-    first = [to_number(cell) for cell in cells[:_MOST_CATEGORIES]]
-    if len(cells) < _MOST_CATEGORIES or any(number % 1 > 0 for number in first):
+    words, first = words_of(name.replace("#", " no")), cells[:_MOST_CATEGORIES]
+    is_named_so = bool(words and (_COUNTER.fullmatch("".join(words)) or words[-1] in _SERIAL_WORDS))
+    if len(cells) < _MOST_CATEGORIES or (len(set(first)) < len(first) - 1 and not is_named_so):
         return False
-    words = words_of(name.replace("#", " no"))
-    if len(set(first)) < len(first) / 2 or any(map(_AMOUNT.fullmatch, words)):
+    if any(to_number(cell) % 1 > 0 for cell in first) or any(map(_AMOUNT.fullmatch, words)):
         return False
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     numbers = numbers[np.isfinite(numbers)]
@@ -137,8 +141,9 @@ def is_counter(name: str, cells: Array) -> bool:
     if max(np.mean(steps == 1), np.mean(steps == -1)) >= 0.9:
         return True
     distinct = np.unique(numbers)
-    if words and (_COUNTER.fullmatch("".join(words)) or re.fullmatch(_NUMBER_WORD, words[-1])):
-        return len(distinct) >= 0.98 * len(numbers)
+    if is_named_so:
+        counts_up = len(distinct) > _MOST_CATEGORIES and np.isin(steps, (0, 1)).all()
+        return bool(counts_up or len(distinct) >= 0.98 * len(numbers))
     if len(distinct) < len(numbers) or np.diff(distinct).min() > 1:
         return False
     # Measurements as dense as these would tie several times over.

@@ -66,6 +66,7 @@ def test_a_serial_number_is_no_visit(tmp_path, form):
         ("laufnummer", RANDOM.permutation(60) + 1001),
         ("V1", np.sort(RANDOM.choice(90, 60, replace=False))),
         ("#", ROWS % 20),
+        ("Nr", ROWS // 3),
     ],
 )
 def test_a_counter_is_a_feature_only_on_request(tmp_path, name, cells):
@@ -84,6 +85,7 @@ def test_a_counter_is_a_feature_only_on_request(tmp_path, name, cells):
         ("NO", RANDOM.integers(5, 80, 60)),
         ("index", RANDOM.uniform(0, 1, 60)),
         ("X", RANDOM.integers(1, 30, 60)),
+        ("price_index", RANDOM.choice(10**4, 60, replace=False)),
         ("lipid", RANDOM.integers(100, 300, 60)),
         ("reads", np.append(RANDOM.pareto(0.7, 59).astype(int), 10**6)),
         ("birth_weight", RANDOM.integers(2000, 4500, 60)),
