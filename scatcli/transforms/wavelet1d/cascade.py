@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from scatcli.arrays import Array
 from scatcli.transforms.wavelet1d import filters
@@ -27,6 +27,7 @@ _RATE_AT_AVERAGE_WIDTH = 22
 _CONTINUED_RATE = 16
 _INTERPOLATED_RATE = 64
 _RECTIFIED_SAMPLES_A_CYCLE = 32
+_MOST_OVERSAMPLING = 3  # beyond it, finer envelopes cost time and gain no accuracy
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,11 @@ class Halving:
     source: Map
     target: Map
     smoother: Smoother
+    stride: ClassVar[int] = 2
+
+    @property
+    def weights(self) -> Array:
+        return self.smoother.table[0, :-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,8 @@ class Filtering:
     target: Map
     weights: Array  # Hermitian
     phase: float | None = None  # if given, the real part is taken at this angle and rectified
+    # If given, a backend may compute every other complex output, and interpolate the rest with these.
+    midpoint_weights: Array | None = None
 
     @property
     def reach(self) -> int:
@@ -80,25 +88,19 @@ def plan(settings: Settings) -> list[Step]:
     rows = {path: row for row, path in enumerate(settings.paths)}
 
     def propagate(signal: Map, path: Path) -> Iterator[Step]:
+        children = _children(settings, path)
+        levels = [_levels(settings, child, signal.level) for child in children]
+        average_level = max(_average_level(settings), signal.level)
+        halving = filters.halving(_ENVELOPE_HALVING_REACH if signal.layer else _INPUT_HALVING_REACH)
         pyramid = {signal.level: signal}
-        smoother = filters.halving(_ENVELOPE_HALVING_REACH if signal.layer else _INPUT_HALVING_REACH)
-
-        def descend_to(level: int) -> Iterator[Step]:
-            for coarser in range(max(pyramid) + 1, level + 1):
-                pyramid[coarser] = Map(signal.layer, coarser)
-                yield Halving(pyramid[coarser - 1], pyramid[coarser], smoother)
-
-        for child in _children(settings, path):
-            wavelet = settings.bank(signal.layer)[child.filters[-1]]
-            target = Map(signal.layer + 1, max(_sampling_level(settings, child), signal.level))
-            level = max(min(_band_level(wavelet), target.level), signal.level)
-            phase = None if child.phase is None else 2 * math.pi * child.phase / settings.phases
-            yield from descend_to(level)
-            yield Filtering(pyramid[level], target, filters.wavelet_weights(wavelet, level), phase)
+        for level in range(signal.level + 1, max([average_level, *(source for source, _ in levels)]) + 1):
+            pyramid[level] = Map(signal.layer, level)
+            yield Halving(pyramid[level - 1], pyramid[level], halving)
+        yield Averaging(pyramid[average_level], filters.average(settings.span, average_level), rows[path])
+        for child, (source_level, level) in zip(children, levels, strict=True):
+            target = Map(signal.layer + 1, level)
+            yield _filtering(settings, child, pyramid[source_level], target)
             yield from propagate(target, child)
-        level = max(_average_level(settings), signal.level)
-        yield from descend_to(level)
-        yield Averaging(pyramid[level], filters.average(settings.span, level), rows[path])
 
     return list(propagate(INPUT, Path(())))
 
@@ -108,7 +110,10 @@ def margins(steps: list[Step], lanes: int = 2) -> dict[Map, int]:
     needed: dict[Map, int] = defaultdict(int)
     for step in reversed(steps):
         if isinstance(step, Filtering):
-            reach = step.reach + step.stride * (needed[step.target] if step.phase is None else 1)
+            outputs = needed[step.target] if step.phase is None else 1
+            if step.midpoint_weights is not None:
+                outputs += 2 * len(step.midpoint_weights) + 2
+            reach = step.reach + step.stride * outputs
         else:
             reach = padded_reach(step.smoother, lanes) + 1  # a centre may be rounded up
         needed[step.source] = max(needed[step.source], reach)
@@ -128,9 +133,29 @@ def _children(settings: Settings, path: Path) -> list[Path]:
     return children
 
 
+def _filtering(settings: Settings, path: Path, source: Map, target: Map) -> Filtering:
+    wavelet = settings.last_wavelet(path)
+    weights = filters.wavelet_weights(wavelet, source.level)
+    if path.phase is not None:
+        return Filtering(source, target, weights, phase=2 * math.pi * path.phase / settings.phases)
+    # Interpolation pays for a long filter. Half the target's rate must hold its band, well clear of 0.
+    is_narrow = wavelet.xi > 4.5 * wavelet.sigma and _level_of(12 * wavelet.sigma) > target.level
+    if is_narrow and len(weights) > 64:
+        return Filtering(
+            source, target, weights, midpoint_weights=filters.midpoint_weights(wavelet, target.level)
+        )
+    return Filtering(source, target, weights)
+
+
+def _levels(settings: Settings, path: Path, parent_level: int) -> tuple[int, int]:
+    """The levels that a path's last wavelet reads and writes."""
+    level = max(_sampling_level(settings, path), parent_level)
+    return max(min(_band_level(settings.last_wavelet(path)), level), parent_level), level
+
+
 def _sampling_level(settings: Settings, path: Path) -> int:
     """The level at which a path's map is sampled. A modulus has a wider band than its wavelet."""
-    wavelet = settings.bank(len(path.filters) - 1)[path.filters[-1]]
+    wavelet = settings.last_wavelet(path)
     if path.phase is not None:
         level = _level_of(_RECTIFIED_SAMPLES_A_CYCLE * (wavelet.xi + 2 * wavelet.sigma))
     else:
@@ -145,7 +170,7 @@ def _sampling_level(settings: Settings, path: Path) -> int:
             # The aliases must also be faint in the next wavelet's band.
             rate = _CONTINUED_RATE * wavelet.sigma + 3 * following.xi
             level = min(level, _band_level(following), _level_of(rate))
-    return max(level - settings.oversampling, 0)
+    return max(level - min(settings.oversampling, _MOST_OVERSAMPLING), 0)
 
 
 def _band_level(wavelet: Wavelet) -> int:

@@ -12,7 +12,8 @@ from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.wavelet1d.batches import Stack, scatter
+from scatcli.transforms.engine.stacks import Stack, stacks_by_shape
+from scatcli.transforms.wavelet1d.batches import scatter
 from scatcli.transforms.wavelet1d.settings import SignalWaveletParameters
 
 
@@ -74,7 +75,7 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn nothing but the shape of the signals, which `transform` then insists on."""
         self.checked()
-        self.signal_shape_ = _stacks(X)[0].signals.shape[1:]
+        self.signal_shape_ = _stacks(X)[0].samples.shape[1:]
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -82,7 +83,7 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
         stacks = _stacks(X)
         if hasattr(self, "signal_shape_"):
             compared = slice(-1 if self.settings.pools_globally else None)
-            for shape in (stack.signals.shape[1:] for stack in stacks):
+            for shape in (stack.samples.shape[1:] for stack in stacks):
                 if shape[compared] != self.signal_shape_[compared]:
                     raise InputError(
                         f"fitted on signals of shape {self.signal_shape_}, not {shape}: "
@@ -109,9 +110,10 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
 
     def _scatter(self, stacks: list[Stack]) -> Array:
         settings = self.settings
+        stacks = [Stack(array[:, None] if array.ndim == 2 else array, numbers) for array, numbers in stacks]
         if len(stacks) == 1:
             return scatter(settings, stacks, self.device)[0]
-        if len({stack.channels for stack in stacks}) > 1:
+        if len({stack.samples.shape[1] for stack in stacks}) > 1:
             raise InputError("signals differ in their number of channels: give them the same")
         if not settings.pools_globally:
             raise InputError("signals differ in length: give them one length, or use pooling='global'")
@@ -120,19 +122,9 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
 
 
 def _stacks(signals: Any) -> list[Stack]:
-    """The signals as arrays of equal shape."""
-    if getattr(signals, "dtype", None) == np.dtype(object) and signals.ndim == 1:  # a data frame's column
-        signals = list(signals)
-    if isinstance(signals, list | tuple) and signals and np.ndim(signals[0]):
-        places: dict[tuple[int, ...], list[int]] = {}
-        for number, signal in enumerate(signals):
-            places.setdefault(np.shape(signal), []).append(number)
-        stacks = [
-            Stack(_stacked([signals[n] for n in numbers]), np.array(numbers)) for numbers in places.values()
-        ]
-    else:
-        array = np.asarray(signals)
-        stacks = [Stack(array, np.arange(len(array) if array.ndim else 0))]
+    if isinstance(signals, list | tuple) and len(signals) == 1:
+        signals = np.asarray(signals[0])[None]  # a lone recording may be long, so it is not copied
+    stacks = stacks_by_shape(signals)
     for array, numbers in stacks:
         if array.ndim not in (2, 3) or array.dtype.kind not in "buif":
             raise InputError(
@@ -142,8 +134,3 @@ def _stacks(signals: Any) -> list[Stack]:
         if 0 in array.shape[1:]:
             raise InputError(f"signal {min(numbers, default=0)} is empty: remove it")
     return stacks
-
-
-def _stacked(signals: list[Any]) -> Array:
-    # A lone recording may be long, so it is not copied.
-    return np.asarray(signals[0])[None] if len(signals) == 1 else np.array(signals)

@@ -14,6 +14,7 @@ from scatcli.arrays import Array
 AVERAGE_WIDTH = 0.1  # the average's width in frequency, times T
 FRACTION_BITS = 8
 FRACTIONS = 2**FRACTION_BITS  # positions between two samples at which a smoother can be centred
+_MIDPOINT_REACH = 12
 _DEVIATIONS = 4.5  # where Gaussians are cut in time
 
 
@@ -82,11 +83,25 @@ def _morlet(wavelet: Wavelet, step: int) -> Array:
 
 
 @cache
-def halving(reach: int) -> Smoother:
-    """A Kaiser half-band filter. It passes up to 0.16 cycles a sample, and stops from 0.34."""
+def halving(reach: int, shape: float = 0.57) -> Smoother:
+    """A Kaiser half-band filter. It passes up to 0.16 cycles a sample, and stops from 0.34.
+
+    A larger `shape` gives less ripple in a narrower band.
+    """
     offsets = _offsets(reach)
-    window = np.i0(0.57 * reach * np.sqrt(1 - (offsets / reach) ** 2)) - 1
+    window = np.i0(shape * reach * np.sqrt(1 - (offsets / reach) ** 2)) - 1
     return _normalised(np.sinc(offsets / 2) * window)
+
+
+@lru_cache(maxsize=4096)
+def midpoint_weights(wavelet: Wavelet, level: int) -> Array:
+    """Interpolates the wavelet's output at `level` from the samples 1, 3, 5... before it.
+
+    The samples as far after it take the conjugate weights.
+    """
+    distances = np.arange(1, _MIDPOINT_REACH, 2)
+    weights = halving(_MIDPOINT_REACH, shape=0.8).table[0, _MIDPOINT_REACH - 1 + distances]
+    return weights / (2 * weights.sum()) * np.exp(2j * np.pi * wavelet.xi * 2**level * distances)
 
 
 @lru_cache(maxsize=256)

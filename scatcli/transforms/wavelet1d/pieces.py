@@ -24,8 +24,11 @@ class Piece:
     first_centre: float  # of its frames, in samples after `start`
     hop: float
     frames: int
-    columns: slice  # where its frames go in the output or, with global pooling, their weighted sum
-    weight: float  # of each frame in the global mean; 0 on a grid
+    columns: slice  # where its frames go in the output or, with global pooling, their mean
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
 
     def samples(self, signals: Any, boundary: str) -> Any:
         """This piece of (n, length) signals, which may be an array or a tensor."""
@@ -63,8 +66,12 @@ def cut(settings: Settings, length: int) -> list[Piece]:
         stop = int(origin + last * hop + overlap)
         if settings.boundary == "reflect":
             start, stop = max(start, 0), min(stop, length)
-        columns, weight = (
-            (slice(number, number + 1), 1 / frames) if settings.pools_globally else (slice(first, last), 0.0)
-        )
-        pieces.append(Piece(start, stop, origin + first * hop - start, hop, last - first, columns, weight))
+        columns = slice(number, number + 1) if settings.pools_globally else slice(first, last)
+        pieces.append(Piece(start, stop, origin + first * hop - start, hop, last - first, columns))
     return pieces
+
+
+def joined_means(means: Any, pieces: list[Piece]) -> Any:
+    """The means over whole signals, from an array or a tensor with a column for each piece."""
+    frames = sum(piece.frames for piece in pieces)
+    return sum(means[:, :, piece.columns] * (piece.frames / frames) for piece in pieces)

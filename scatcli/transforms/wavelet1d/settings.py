@@ -41,7 +41,7 @@ class SignalWaveletParameters(Parameters):
     )
     T: Count | None = parameter(None, "The samples that each frame averages. Default: 2^J.", le=2**18)
     order: Whole = parameter(2, "The longest path.", le=6)
-    oversampling: Whole = parameter(0, "Sample frames and envelopes 2^oversampling times more finely.", le=18)
+    oversampling: Whole = parameter(0, "Take 2^oversampling times more frames, from finer envelopes.", le=18)
     pooling: Literal["grid", "global"] = parameter("grid", "A frame every T samples, or one mean a path.")
     boundary: Literal["reflect", "zero", "periodic"] = parameter(
         "reflect", "How signals continue past their ends."
@@ -78,6 +78,11 @@ def _checked_settings(*values: Any) -> "Settings":
 class Settings(SignalWaveletParameters):
     """Checked parameters, and the paths and sizes that follow from them. Caches are keyed by them."""
 
+    # For `PreparedSamples`. A piece holds any zeros of its boundary, so an offset is the same all along it.
+    SAMPLE_NAME: ClassVar[str] = "signal"
+    min_order: ClassVar[int] = 0
+    ignores_offsets: ClassVar[bool] = True
+
     @property
     def pools_globally(self) -> bool:
         return self.pooling == "global"
@@ -101,6 +106,9 @@ class Settings(SignalWaveletParameters):
         """The wavelets of a layer, counted from 0."""
         first, later = self.Q if isinstance(self.Q, tuple) else (self.Q, 1)
         return bank(self.J, later if layer else first)
+
+    def last_wavelet(self, path: Path) -> Wavelet:
+        return self.bank(len(path.filters) - 1)[path.filters[-1]]
 
     def next_wavelets(self, filters: tuple[int, ...]) -> dict[int, Wavelet]:
         """The wavelets, by number, with which a path continues."""

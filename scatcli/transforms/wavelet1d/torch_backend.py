@@ -1,4 +1,4 @@
-"""The torch backend: the same steps as convolutions, on any device and with gradients."""
+"""The torch backend: the same steps as matrix products, on any device and with gradients."""
 
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -7,13 +7,15 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.torch_device import to_device, torch
+from scatcli.transforms.torch_device import full_precision, to_device, torch, without_autocast
 from scatcli.transforms.wavelet1d.cascade import INPUT, Averaging, Filtering, Halving, Map, margins, plan
 from scatcli.transforms.wavelet1d.filters import FRACTIONS, Smoother
-from scatcli.transforms.wavelet1d.pieces import Piece, cut
+from scatcli.transforms.wavelet1d.pieces import Piece, cut, joined_means
 from scatcli.transforms.wavelet1d.settings import Settings, SignalWaveletParameters
 
 Tensor: TypeAlias = Any  # maps are (signals, samples), with both margins
+
+_BLOCK = 32  # a filter is applied as a dense matrix with so many outputs, so that cost stays linear
 
 
 class TorchScattering1D(torch.nn.Module):
@@ -36,11 +38,11 @@ class TorchScattering1D(torch.nn.Module):
             )
         settings, length = self.settings, signals.shape[-1]
         rows = signals.reshape(-1, length).to(torch.promote_types(signals.dtype, torch.float32))
-        parts = [
-            _scatter(settings, piece, piece.samples(rows, settings.boundary))
-            for piece in cut(settings, length)
-        ]
-        coefficients = torch.stack(parts).sum(dim=0) if settings.pools_globally else torch.cat(parts, dim=2)
+        pieces = cut(settings, length)
+        parts = [_scatter(settings, piece, piece.samples(rows, settings.boundary)) for piece in pieces]
+        coefficients = torch.cat(parts, dim=2)
+        if settings.pools_globally:
+            coefficients = joined_means(coefficients, pieces)
         return coefficients.reshape(*signals.shape[:-1], *coefficients.shape[1:])
 
 
@@ -53,9 +55,7 @@ def _scatter(settings: Settings, piece: Piece, samples: Tensor) -> Tensor:
     steps = plan(settings)
     maps, averages = _Maps(samples, margins(steps)), {}
     centres = piece.first_centre + piece.hop * np.arange(piece.frames)
-    # TF32's 10-bit products would miss the accuracy.
-    exact = torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False)
-    with exact, torch.autocast(samples.device.type, enabled=False):
+    with full_precision(), without_autocast(samples.device):
         for step in steps:
             if isinstance(step, Halving):
                 maps.halve(step)
@@ -63,9 +63,7 @@ def _scatter(settings: Settings, piece: Piece, samples: Tensor) -> Tensor:
                 maps.filter(step)
             else:
                 frames = maps.average(step, centres)
-                averages[step.path] = (
-                    frames.sum(dim=1, keepdim=True) * piece.weight if piece.weight else frames
-                )
+                averages[step.path] = frames.mean(dim=1, keepdim=True) if settings.pools_globally else frames
     return torch.stack([averages[path] for path in range(settings.path_count)], dim=1)
 
 
@@ -80,16 +78,17 @@ class _Maps:
 
     def halve(self, step: Halving) -> None:
         count, smoother = self._count(step.target), step.smoother
-        inside = self._convolve(step, smoother.reach - 1, count)[:, 0]
+        inside = self._convolve(step, count)[:, :, 0]
         margin = self._smooth_at(step.source, smoother, self._mirror_images(step.target, count))
         self._keep(step.target, torch.cat([inside, margin], dim=1))
 
     def filter(self, step: Filtering) -> None:
         count, level = self._count(step.target), step.target.level
         outputs = count + (self.margins[step.target] if step.phase is None else 1)
-        real, imaginary = self._convolve(step, step.reach, outputs).unbind(1)
+        real, imaginary = self._convolve(step, outputs).unbind(2)
         if step.phase is None:
-            self._keep(step.target, _modulus(real, imaginary))
+            # At zero the derivative of hypot is NaN, and that of a complex modulus is 0.
+            self._keep(step.target, torch.complex(real, imaginary).abs())
             return
         rectified = (real * np.cos(step.phase) + imaginary * np.sin(step.phase)).relu()
         nearest = self._mirror_images(step.target, 0) + (1 << level >> 1) >> level
@@ -100,10 +99,17 @@ class _Maps:
         # Halvings ring a little, but the average of a modulus is never negative.
         return frames.clamp(min=0) if step.path else frames
 
-    def _convolve(self, step: Halving | Filtering, reach: int, outputs: int) -> Tensor:
-        source = self.maps[step.source.layer, step.source.level][:, None, self.margins[step.source] - reach :]
-        stride = 2 ** (step.target.level - step.source.level)
-        return torch.nn.functional.conv1d(source, _weights(step, *self.like), stride=stride)[:, :, :outputs]
+    def _convolve(self, step: Halving | Filtering, outputs: int) -> Tensor:
+        """(signals, outputs, parts): the real part and, for a wavelet, the imaginary one."""
+        matrix, blocks = _block_matrix(step, *self.like), -(-outputs // _BLOCK)
+        source, first = (
+            self.maps[step.source.layer, step.source.level],
+            self.margins[step.source] - len(step.weights) // 2,
+        )
+        stop = first + (blocks - 1) * _BLOCK * step.stride + len(matrix)
+        padded = torch.nn.functional.pad(source[:, first:stop], (0, max(stop - source.shape[1], 0)))
+        products = padded.unfold(1, len(matrix), _BLOCK * step.stride) @ matrix
+        return products.reshape(len(source), blocks * _BLOCK, matrix.shape[1] // _BLOCK)[:, :outputs]
 
     def _smooth_at(self, signal: Map, smoother: Smoother, instants: Array) -> Tensor:
         samples, fractions = np.divmod((instants * FRACTIONS / 2**signal.level + 0.5).astype(int), FRACTIONS)
@@ -126,18 +132,13 @@ class _Maps:
         self.maps[signal.layer, signal.level] = torch.cat([mirrored, values], dim=1)
 
 
-def _modulus(real: Tensor, imaginary: Tensor) -> Tensor:
-    # At zero the gradient of hypot is NaN, and that of a complex modulus is 0.
-    return torch.complex(real, imaginary).abs() if real.requires_grad else torch.hypot(real, imaginary)
-
-
 @lru_cache(maxsize=8192)
-def _weights(step: Halving | Filtering, device: Any, dtype: Any) -> Tensor:
-    """(parts, 1, taps), reversed because conv1d correlates."""
-    if isinstance(step, Halving):
-        parts = [step.smoother.table[0, :-1]]
-    else:
-        parts = [step.weights.real[::-1], step.weights.imag[::-1]]
+def _block_matrix(step: Halving | Filtering, device: Any, dtype: Any) -> Tensor:
+    """(inputs, _BLOCK * parts): a block of the step's convolution."""
+    weights = step.weights[::-1]
+    matrix = np.zeros(((_BLOCK - 1) * step.stride + len(weights), _BLOCK), weights.dtype)
+    for output in range(_BLOCK):
+        matrix[output * step.stride :][: len(weights), output] = weights
     # A tensor made in inference mode could not serve a later call that needs gradients.
     with torch.inference_mode(False):
-        return torch.from_numpy(np.array(parts)[:, None]).to(device, dtype)
+        return torch.from_numpy(matrix.view(np.float64)).to(device, dtype)

@@ -61,6 +61,12 @@ def test_matches_the_definition(parameters, length, boundary):
     assert_close(scattering.coefficients(signal[None])[0], expected)
 
 
+@pytest.mark.parametrize("length", range(249, 257))
+def test_a_click_at_the_end_is_mirrored_wherever_that_falls_between_coarse_samples(length):
+    scattering, click = WaveletScattering1D(J=5, Q=2), np.eye(length)[-2]
+    assert_close(scattering.coefficients(click[None])[0], reference.scatter(click, scattering.settings))
+
+
 @pytest.mark.parametrize("length", [1, 2, 3, 7, 24, 63, 64, 65])
 @pytest.mark.parametrize("pooling", ["grid", "global"])
 def test_signals_may_be_shorter_than_the_filters(length, pooling):

@@ -16,8 +16,14 @@ from scatcli.errors import InputError
 from tests.transforms.wavelet1d.reference import sounds
 
 
-def test_results_depend_on_neither_batch_nor_threads(monkeypatch):
-    scattering, signals = WaveletScattering1D(J=5, Q=4, phases=2), np.tile(sounds(3001), (10, 1))
+@pytest.mark.parametrize("length", [1, 37, 1024, 3001])
+@pytest.mark.parametrize(
+    "parameters",
+    [{"J": 7, "Q": 12}, {"J": 5, "T": 3, "phases": 2}, {"order": 3, "pooling": "global"}],
+    ids=str,
+)
+def test_results_depend_on_neither_batch_nor_threads(parameters, length, monkeypatch):
+    scattering, signals = WaveletScattering1D(**parameters), np.tile(sounds(length), (10, 1))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = np.concatenate([scattering.coefficients(signal[None]) for signal in signals[:5]])
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
@@ -56,6 +62,14 @@ def test_the_unit_of_the_samples_does_not_matter(gain, pooling):
     np.testing.assert_array_equal(
         scattering.coefficients(signals * gain) / gain, scattering.coefficients(signals)
     )
+
+
+@pytest.mark.parametrize("pooling", ["grid", "global"])
+def test_a_large_offset_changes_only_the_mean(pooling):
+    scattering, signal = WaveletScattering1D(J=4, pooling=pooling), sounds(300_000)[:1]
+    plain, raised = scattering.coefficients(signal)[0], scattering.coefficients(signal + 1e7)[0]
+    np.testing.assert_allclose(raised[0], plain[0] + 1e7, rtol=1e-6)
+    np.testing.assert_allclose(raised[1:], plain[1:], rtol=1e-3)
 
 
 def test_a_tone_is_found_at_its_frequency_in_hertz():
