@@ -7,10 +7,11 @@ from scipy.ndimage import rotate
 from timing import heading, median_seconds, row
 
 from scatcli import AffineClassifier, WaveletScattering
+from scatcli.modalities.images import reader
 from scatcli.modalities.images.preprocess import to_planes
-from scatcli.modalities.load import load_dataset
 from scatcli.models.folds import draw
 from scatcli.pipeline.normalize import Normalizer
+from scatcli.pipeline.step import Context
 from scatcli.sources.dataset import DatasetSpec
 from scatcli.store.folders import data_dir
 
@@ -24,8 +25,8 @@ def crop(image: np.ndarray, degrees: float) -> np.ndarray:
 
 
 def main() -> None:
-    dataset = load_dataset(DatasetSpec(name="kth-tips"), data_dir())
-    images = [to_planes(image[None], "grey")[0, 0] for image in dataset.samples.read(np.arange(len(dataset)))]
+    dataset = reader.read(DatasetSpec(name="kth-tips"), data_dir())
+    images = [to_planes(image[None], 1)[0, 0] for image in dataset.samples.read(np.arange(len(dataset)))]
     # Only images that hold the crop at every angle.
     kept = [number for number, image in enumerate(images) if min(image.shape) >= SIDE * 2**0.5]
     labels, angles = dataset.targets[kept], np.random.default_rng(0).uniform(0, 360, len(kept))
@@ -44,7 +45,7 @@ def main() -> None:
     heading(f"{len(kept)} crops of {SIDE}x{SIDE}", "Upright, % right", "At random angles", "Relative time")
     for name, scattering in transforms.items():
         X, X_turned = (
-            Normalizer("sqrt").transform(scattering.coefficients(x)[..., 0])[..., 0]
+            Normalizer("sqrt").transform(scattering.coefficients(x)[..., 0], Context())[..., 0]
             for x in (upright, turned)
         )
         accuracies = []

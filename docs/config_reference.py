@@ -7,8 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from scatcli.config.keys import sections
+from scatcli.config.keys import sections_of
+from scatcli.config.recipe import Recipe
 from scatcli.config.schema import Config, Published
+from scatcli.modalities.registry import MODALITIES
 
 PAGE = Path(__file__).with_name("config.md")
 MARK = "<!-- Generated from here on by config_reference.py. -->\n"
@@ -39,12 +41,25 @@ def _table(heading: str, schema: type[BaseModel], description: str) -> str:
 
 
 def page() -> str:
-    tables = [_table("Top level", Config, "The keys that belong to no section.")]
-    by_section = {"dataset": sections()["dataset"], **sections(), "published": {None: Published}}
-    for section, kinds in by_section.items():
-        for kind, schema in kinds.items():
-            heading = f"`{section}.kind: {kind}`" if kind else f"`{section}`"
-            tables.append(_table(heading, schema, inspect.cleandoc(schema.__doc__ or "")))
+    tables = [
+        _table("The protocol", Config, "Top-level keys that say how a recipe is scored."),
+        _table("The recipe", Recipe, "Top-level keys that shape a model, beside the sections below."),
+    ]
+    # Each section once, with the kinds of data that have it.
+    users: dict[tuple[str, str | None, type[BaseModel]], list[str]] = {}
+    owners = {"": Config} | {name: modality.recipe_type for name, modality in MODALITIES.items()}
+    for data, owner in owners.items():
+        for section, kinds in sections_of(owner).items():
+            for kind, schema in kinds.items():
+                users.setdefault((section, kind, schema), []).append(data)
+    users["published", None, Published] = [""]
+    for section in dict.fromkeys(section for section, _, _ in users):
+        for (name, kind, schema), data in users.items():
+            if name == section:
+                heading = f"`{section}.kind: {kind}`" if kind else f"`{section}`"
+                is_general = data == [""] or len(data) == len(MODALITIES)
+                suffix = "" if is_general else f", for {' and '.join(data)}"
+                tables.append(_table(heading + suffix, schema, inspect.cleandoc(schema.__doc__ or "")))
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n".join(tables)
 
 

@@ -25,3 +25,8 @@ def content_keys(samples: Iterable[Array]) -> Array:
 
 def _layout_seed(sample: Array) -> int:
     return xxhash.xxh3_64_intdigest(f"{sample.dtype.str}{sample.shape}".encode())
+
+
+def text_keys(texts: Array) -> Array:
+    """One key a text, equal in any letter case."""
+    return content_keys(np.frombuffer(text.casefold().encode(), np.uint8) for text in texts.tolist())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from scatcli.config.source import bundled_configs
+from scatcli.config.user import bundled_configs
 from tests import synthetic
 from tests.commands import scat, scat_json
 
@@ -65,9 +65,9 @@ def test_links_lead_somewhere(page):
     "name",
     [
         "models.affine",
-        "transforms.wavelet.estimator",
+        "transforms.wavelet2d.estimator",
         "transforms.covariance.scattering",
-        "transforms.wavelet.torch_backend",
+        "transforms.wavelet2d.torch_backend",
     ],
 )
 def test_docstring_examples(name):

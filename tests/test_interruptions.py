@@ -16,7 +16,7 @@ import pytest
 from PIL import Image
 
 import scatcli
-from scatcli.experiment import inputs
+from scatcli.experiment.features import store
 from scatcli.store.documents import load_document
 from tests.commands import scat, scat_json
 from tests.processes import exit_code, forked, forks, shell
@@ -29,7 +29,7 @@ PRIVATE_MOUNTS = "unshare --map-root-user --mount"
 
 @pytest.fixture
 def config(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "BLOCK_BYTES", 2**13)  # many shards from few images
+    monkeypatch.setattr(store, "BLOCK_BYTES", 2**13)  # many shards from few images
     return write_sweep(tmp_path)
 
 

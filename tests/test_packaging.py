@@ -7,7 +7,7 @@ from pathlib import Path
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 
-from scatcli.config.source import bundled_configs
+from scatcli.config.user import bundled_configs
 
 ROOT = Path(__file__).parents[1]
 

@@ -20,14 +20,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Run the whole protocol, or a saved model, on the test part."""
-    from scatcli.experiment import results
-    from scatcli.experiment.evaluation import evaluate_run
-    from scatcli.experiment.predictor import Predictor
-    from scatcli.report.tables import results_table
+    from scatcli.experiment.run.evaluate import evaluate, evaluate_run
+    from scatcli.experiment.run.saved import evaluate_model
+    from scatcli.modalities.model_file import open_model
 
     if model and shard:
         raise click.UsageError("--model is a single run, so it takes no --shard")
-    predictor = Predictor.load(model, device) if model else None
+    predictor = open_model(model, device) if model else None
     experiment = options.open_experiment(config, overrides, device)
     if shard:
         runs = experiment.runs[shard[0] :: shard[1]]
@@ -37,7 +36,7 @@ def command(
         options.show(
             as_json, done, "Finished {runs} of {of} runs. Run without --shard to gather them.".format(**done)
         )
-        return
-    summary = results.evaluate_model(experiment, predictor) if predictor else results.evaluate(experiment)
-    options.show(as_json, summary, results_table(summary).plain())
-    options.log.info("Results are in %s; `scat report` draws them.", summary["folder"])
+    elif predictor:
+        options.show_results(as_json, *evaluate_model(experiment, predictor))
+    else:
+        options.show_results(as_json, evaluate(experiment), experiment.folder)

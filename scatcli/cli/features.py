@@ -20,23 +20,25 @@ def command(
     as_json: bool,
 ) -> None:
     """Compute and cache the coefficients."""
-    from scatcli.experiment import export
+    from scatcli.experiment.features import commands
+    from scatcli.experiment.features.export import FORMAT
 
     if output and shard:
         raise click.UsageError("-o covers every sample: run it without --shard, once the shards are done")
-    outputs.check_hdf5_output(output, export.FORMAT)
+    outputs.check_hdf5_output(output, FORMAT)
     experiment = options.open_experiment(config, overrides, device, default_search=False)
-    recipe = export.only_setting(experiment) if output else None
-    part = shard or (0, 1)
-    samples, computed = len(export.shard_rows(experiment, *part)), export.cache_features(experiment, *part)
-    result: dict[str, object] = {"samples": samples, "computed": computed}
-    text = f"{samples:,} images: {computed:,} computed, {samples - computed:,} from the cache"
-    if experiment.is_table:
-        text = (
-            f"{samples:,} rows. A table's transform is fitted in each fold, "
-            "so it is exported (-o) but not cached"
-        )
+    recipe = commands.only_setting(experiment) if output else None
+    rows, encoders = (
+        commands.shard_rows(len(experiment.dataset), *shard or ()),
+        commands.cached_encoders(experiment),
+    )
+    computed = experiment.store.compute(encoders, rows)
+    result: dict[str, object] = {"samples": len(rows), "computed": computed}
+    kind, known = experiment.modality.name, len(rows) - computed
+    text = f"{len(rows):,} {kind}: {computed:,} computed, {known:,} from the cache"
+    if not encoders:
+        text = f"{len(rows):,} rows. Their transform is fitted in each fold, so -o exports it, uncached"
     if output and recipe:
-        result |= {"output": output, "shape": export.export_features(experiment, recipe, output)}
+        result |= {"output": output, "shape": commands.export(experiment, recipe, output)}
         text += f"\nWrote {output}: /features has shape {result['shape']}"
     options.show(as_json, result, text)

@@ -15,15 +15,15 @@ def command(
     config: str, overrides: tuple[str, ...], output: Path | None, use_all: bool, device: str, as_json: bool
 ) -> None:
     """Search, refit on the training part, and save the model."""
-    from scatcli.experiment.predictor import FORMAT
-    from scatcli.experiment.training import fit_for_saving
+    from scatcli.experiment.run.saved import fit_for_saving
+    from scatcli.modalities.model_file import FORMAT, save_model
     from scatcli.report.tables import describe
 
     outputs.check_hdf5_output(output, FORMAT)
     experiment = options.open_experiment(config, overrides, device)
     predictor = fit_for_saving(experiment, use_all)
     path = output or experiment.folder / ("model-all.h5" if use_all else "model.h5")
-    predictor.save(path)
+    save_model(predictor, path)
     options.show(
         as_json,
         {"model": path, "chosen": predictor.chosen},

@@ -14,7 +14,8 @@ import click
 from scatcli.threads import limit_threads
 
 if TYPE_CHECKING:
-    from scatcli.experiment.plan import Experiment
+    from scatcli.experiment.plan.experiment import Experiment
+    from scatcli.experiment.results.folder import Results
 
 Decorator = Callable[[Any], Any]
 
@@ -94,11 +95,20 @@ def output(description: str) -> Decorator:
 def open_experiment(
     config: str, overrides: tuple[str, ...], device: str = "cpu", default_search: bool = True
 ) -> "Experiment":
-    from scatcli.config.source import load_source
-    from scatcli.experiment.plan import Experiment
+    from scatcli.experiment.plan.experiment import Experiment
 
-    return Experiment(load_source(config, overrides), device, default_search)
+    return Experiment.open(config, overrides, device, default_search)
 
 
 def show(as_json: bool, data: Any, text: str) -> None:
     click.echo(json.dumps(data, indent=1, default=str) if as_json else text)
+
+
+def show_results(
+    as_json: bool, results: "Results", folder: Path, extra: dict[str, Any] | None = None
+) -> None:
+    from scatcli.experiment.results.folder import summary
+    from scatcli.report.terminal import results_text
+
+    show(as_json, summary(results, folder) | (extra or {}), results_text(results))
+    log.info("Results are in %s; `scat report` draws them.", folder)

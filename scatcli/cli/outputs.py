@@ -6,7 +6,9 @@ from pathlib import Path
 
 from scatcli.errors import InputError
 
-_PREDICTIONS = re.compile(rb'id,prediction(,"?score_|,target,gap,|\n)|\{\s*"predictions":')
+_PREDICTIONS = re.compile(
+    rb'id,prediction(,"?score_|,target,gap,|,outside_training_range|\n)|\{\s*"predictions":'
+)
 
 
 def check_hdf5_output(path: Path | None, kind: str) -> None:

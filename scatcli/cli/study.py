@@ -13,13 +13,11 @@ def command(name: str | None, config: str | None, overrides: tuple[str, ...], as
 
     CONFIG gives the data and the split. The study has its own transform and model, which --set changes.
     """
-    from scatcli.report.tables import TextTable, measured_table
+    from scatcli.report.tables import TextTable
     from scatcli.studies.catalogue import STUDIES, run_study
 
     if name is None:
         listing = [{"name": key, "data": study.data, "title": study.title} for key, study in STUDIES.items()]
         options.show(as_json, {"studies": listing}, TextTable.of(listing).plain())
         return
-    summary = run_study(name, config, overrides)
-    options.show(as_json, summary, measured_table(summary["measurements"]).plain())
-    options.log.info("Results are in %s; `scat report` draws them.", summary["folder"])
+    options.show_results(as_json, *run_study(name, config, overrides))

@@ -22,7 +22,6 @@ def command(
     """Run the experiment as SLURM jobs: features, then runs, then results."""
     from scatcli.cluster import slurm, status, submit
     from scatcli.cluster.work import Work, cluster_of
-    from scatcli.report.tables import results_table
     from scatcli.store.folders import results_dir
 
     if not (local or dry_run):
@@ -41,11 +40,10 @@ def command(
     if not local:
         options.log.info("%s\nCtrl-C stops the waiting, not the jobs.", text)
     data |= status.status(experiment, []) if local else status.wait(experiment)
-    if not (summary := Work(experiment).summary):
+    if not (results := Work(experiment).results):
         options.show(as_json, data, described(data))
         raise ScatError("the experiment did not finish; `scat status` shows why")
-    options.show(as_json, summary | data, results_table(summary).plain())
-    options.log.info("Results are in %s; `scat report` draws them.", experiment.folder)
+    options.show_results(as_json, results, experiment.folder, data)
 
 
 def _jobs(plan: "Plan") -> list[dict[str, Any]]:
@@ -68,7 +66,7 @@ def _planned(plan: "Plan", jobs: list[dict[str, Any]], dry_run: bool) -> str:
     from scatcli.report.tables import TextTable
 
     experiment = plan.work.experiment
-    if plan.work.summary:
+    if plan.work.results:
         return f"Nothing to submit: results are in {experiment.folder}."
     if not jobs:
         return "Nothing to submit: all that is left is already in the queue."

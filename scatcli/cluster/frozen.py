@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from scatcli import __version__
-from scatcli.config.source import Source
+from scatcli.config.user import UserConfig
 from scatcli.config.yaml_text import dump, parse
 from scatcli.errors import ScatError
-from scatcli.experiment import FEATURES_VERSION, RUNS_VERSION
-from scatcli.experiment.plan import Experiment
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.store import FEATURES_VERSION, RUNS_VERSION
 from scatcli.store.atomic import write_bytes
 from scatcli.store.folders import cache_dir, data_dir, results_dir
 
@@ -23,7 +23,7 @@ def freeze(experiment: Experiment, folder: Path) -> None:
         "fingerprint": experiment.fingerprint,
         "folders": {name: str(path.absolute()) for name, path in folders.items()},
         "results": experiment.folder.name,
-        "source": vars(experiment.source),
+        "source": vars(experiment.user),
         "resolved": experiment.resolved,
     }
     write_bytes(folder / _FILE, dump(frozen).encode())
@@ -35,7 +35,7 @@ def thaw(folder: Path, device: str) -> Experiment:
     if frozen["version"] != _VERSION:
         raise ScatError(f"scatcli was {frozen['version']} at submission and is now {_VERSION}: submit again")
     os.environ.update(frozen["folders"], SCAT_OFFLINE="1")
-    experiment = Experiment(Source(**frozen["source"]), device)
+    experiment = Experiment(UserConfig(**frozen["source"]), device)
     if experiment.fingerprint != frozen["fingerprint"]:
         raise ScatError("the data changed after submission: restore it, or submit again")
     if experiment.folder.name != frozen["results"]:

@@ -1,57 +1,50 @@
 """Which coefficients the unfinished runs will need, and which of those the cache lacks."""
 
 from collections import defaultdict
-from functools import cache
 
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.config.schema import Config
-from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.inputs import ImageInputs
-from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.search import copy_count, search_limit
+from scatcli.experiment.features.store import FeatureStore
+from scatcli.experiment.plan.experiment import Run
+from scatcli.experiment.run.search import search_limit, searched_parts
+from scatcli.modalities.encoder import Encoder, training_encoders
 
 
-def needed_features(experiment: Experiment, runs: list[Run]) -> dict[ImageStep, Array]:
-    """For each step, a mask of the images that at least one run is expected to need.
+def needed_features(store: FeatureStore, runs: list[Run]) -> dict[Encoder, Array]:
+    """For each cached encoder, a mask of the samples that at least one run is expected to need.
 
-    A search needs every candidate, but only its winner meets the test part. So a test image is done
-    ahead only if it is in as many runs as there are steps to choose from; otherwise its run does it.
+    A search needs every candidate, but only its winner meets the test part. So a test sample is done
+    ahead only if it is in as many runs as there are encodings to choose from; otherwise its run does it.
     """
-    if experiment.is_table:
-        return {}
-    splitter = experiment.splitter
-    uses: dict[ImageStep, Array] = defaultdict(lambda: np.zeros(len(experiment.dataset)))
-    parts_of = cache(splitter.parts)  # sweep rows often share their splits
+    uses: dict[Encoder, Array] = defaultdict(lambda: np.zeros(len(store.samples)))
 
-    def steps(recipes: list[Config], copies_of: int = 0, limit: int | None = None) -> set[ImageStep]:
-        found = set()
-        for recipe in recipes:
-            step = ImageStep.of(recipe, experiment.device)
-            copies = copy_count(recipe, copies_of, limit) if copies_of else 0
-            found |= {step, *step.copies(recipe.augment)[:copies]}
-        return found
+    def expect(encoders: list[Encoder], rows: Array, chance: float) -> None:
+        for encoder in set(encoders):
+            if encoder.IS_CACHED:
+                uses[encoder][rows] += chance
 
     for run in runs:
-        recipes = [candidate.config for candidate in run.row.candidates]
-        parts, limit = parts_of(run.row.config.split, run.repeat), search_limit(experiment, run.row)
-        searched, chance = splitter.thinned(parts, limit, run.seed).train, 1 / len(steps(recipes))
-        for step in steps(recipes, len(searched), limit):
-            uses[step][searched] += 1
-        for step in steps(recipes, len(parts.train)):
-            uses[step][parts.train] += chance
-        for step in steps(recipes):
-            uses[step][parts.test] += chance
-        for step in steps([recipe for recipe in recipes if experiment.pipeline(recipe).steps]):
-            uses[step][parts.unlabelled] += chance
-    return {step: expected.round(6) >= 1 for step, expected in uses.items()}
+        recipes = [candidate.recipe for candidate in run.row.candidates]
+        encodings = {store.encoding(recipe) for recipe in recipes}
+        parts, chance = run.parts(), 1 if run.row.config.average == "auto" else 1 / len(encodings)
+        limit = search_limit(run.row, run.splitter.dataset.targets[parts.train])
+        searched = searched_parts(run, parts, limit).train
+        expect(training_encoders(encodings, len(searched), limit), searched, 1)
+        expect(training_encoders(encodings, len(parts.train)), parts.train, chance)
+        for encoding in encodings:
+            copies = encoding.copy_count(len(parts.train)) if encoding.scores_copies else 0
+            expect(encoding.encoders(copies), parts.test, chance)
+        with_steps = {store.encoding(recipe) for recipe in recipes if store.modality.steps(recipe)}
+        expect(
+            [encoder for encoding in with_steps for encoder in encoding.encoders()], parts.unlabelled, chance
+        )
+    return {encoder: expected.round(6) >= 1 for encoder, expected in uses.items()}
 
 
-def lacking_features(experiment: Experiment, runs: list[Run]) -> dict[ImageStep, Array]:
+def lacking_features(store: FeatureStore, runs: list[Run]) -> dict[Encoder, Array]:
     """`needed_features`, less those that a sound shard holds."""
-    inputs, needed = experiment.inputs, needed_features(experiment, runs)
-    if isinstance(inputs, ImageInputs):
-        for step, mask in needed.items():
-            mask[mask] = ~inputs.holds(step, np.flatnonzero(mask))
+    needed = needed_features(store, runs)
+    for encoder, mask in needed.items():
+        mask[mask] = ~store.holds(encoder, np.flatnonzero(mask))
     return needed

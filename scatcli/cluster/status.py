@@ -12,7 +12,7 @@ from scatcli.cluster import slurm
 from scatcli.cluster.records import Task, load_tasks, outcome_path
 from scatcli.cluster.work import FEATURES, STAGES, Work
 from scatcli.errors import ScatError
-from scatcli.experiment.plan import Experiment
+from scatcli.experiment.plan.experiment import Experiment
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ def status(experiment: Experiment, tried: list[Attempt]) -> dict[str, Any]:
                 continue
             counts.update({state: units, "missing": -units})
         stages[stage] = {"total": work.total(stage)} | {state: counts[state] for state in STATES}
-    if work.summary:
+    if work.results:
         overall = "done"
     else:
         order = ("failed", "running", "pending", "missing")

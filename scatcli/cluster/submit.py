@@ -12,7 +12,7 @@ from scatcli.cluster.status import Attempt
 from scatcli.cluster.task import run_task
 from scatcli.cluster.work import FEATURES, GATHER, STAGES, Work, cluster_of
 from scatcli.errors import ScatError, import_extra
-from scatcli.experiment.plan import Experiment
+from scatcli.experiment.plan.experiment import Experiment
 from scatcli.experiment.resources import memory_limit
 
 

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,20 +10,17 @@ from scatcli.arrays import Array
 from scatcli.cluster.needs import lacking_features, needed_features
 from scatcli.config.cluster import Cluster
 from scatcli.errors import ScatError
-from scatcli.experiment import results
-from scatcli.experiment.evaluation import evaluate_run
-from scatcli.experiment.export import shard_rows
-from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.inputs import ImageInputs
-from scatcli.experiment.pieces import piece_path, read_piece
-from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.resources import check_disk, check_memory
-from scatcli.experiment.search import learning_size
-from scatcli.experiment.training import training_parts
-from scatcli.store.folders import cache_dir
+from scatcli.experiment.features.commands import cached_encoders, shard_rows
+from scatcli.experiment.plan.experiment import Experiment, Run
+from scatcli.experiment.resources import check_memory
+from scatcli.experiment.results.folder import finished_results
+from scatcli.experiment.results.schema import EvaluationResults
+from scatcli.experiment.run.evaluate import evaluate, evaluate_run, is_done
+from scatcli.experiment.run.learner import Learner
+from scatcli.modalities.encoder import Encoder
 
 STAGES = FEATURES, RUNS, GATHER = "features", "runs", "gather"
-_PIXELS_PER_SHARD = 2**27  # enough work to outweigh starting a task
+_VALUES_PER_SHARD = 2**27  # enough work to outweigh starting a task
 
 
 def cluster_of(experiment: Experiment) -> Cluster:
@@ -38,25 +34,25 @@ class Work:
         self.experiment, self._shards = experiment, shards or cluster_of(experiment).shards
 
     @cached_property
-    def summary(self) -> dict[str, Any] | None:
+    def results(self) -> EvaluationResults | None:
         """The gathered results. Once they exist nothing is left, whatever the cache still holds."""
-        return results.saved_summary(self.experiment.folder)
+        return finished_results(self.experiment.folder)
 
     @cached_property
     def shards(self) -> int:
-        inputs = self.experiment.inputs
-        if not isinstance(inputs, ImageInputs):
+        if not cached_encoders(self.experiment):
             return 0
         if self._shards:
             return self._shards
-        pixels = sum(int(inputs.shapes[mask].prod(axis=1).sum()) for mask in self._lacking.values())
-        return min(max(math.ceil(pixels / _PIXELS_PER_SHARD), 1), cluster_of(self.experiment).array_width)
+        shapes = self.experiment.data.survey.shapes
+        values = sum(int(shapes[mask].prod(axis=1).sum()) for mask in self._lacking.values())
+        return min(max(math.ceil(values / _VALUES_PER_SHARD), 1), cluster_of(self.experiment).array_width)
 
     def total(self, stage: str) -> int:
         return {FEATURES: self.shards, RUNS: len(self.experiment.runs), GATHER: 1}[stage]
 
     def unfinished(self, stage: str) -> list[int]:
-        if self.summary:
+        if self.results:
             return []
         if stage != FEATURES:
             return list(self._unfinished_runs) if stage == RUNS else [0]
@@ -67,14 +63,11 @@ class Work:
 
     def check_resources(self, memory: int | None) -> None:
         """Refuse what is sure not to fit the cache's disk, or `memory` bytes."""
-        experiment, inputs = self.experiment, self.experiment.inputs
-        if isinstance(inputs, ImageInputs):
-            shape = inputs.distinct_shapes[0][0]
-            values = sum(step.feature_count(shape) * int(mask.sum()) for step, mask in self._lacking.items())
-            check_disk(cache_dir(), 4 * values)
+        self.experiment.store.check_disk(self._lacking)
+        learner = Learner(self.experiment.store, self.experiment.dataset)
         for run in {id(run.row): run for run in self._unfinished_runs.values()}.values():
-            rows = len(training_parts(experiment, run).train)
-            least = min(learning_size(experiment, candidate.config, rows) for candidate in run.row.candidates)
+            rows = len(run.parts().train)
+            least = min(learner.learning_size(candidate.recipe, rows) for candidate in run.row.candidates)
             if memory:
                 check_memory(*least, limit=memory)
 
@@ -88,26 +81,25 @@ class Work:
         elif left := self.unfinished(RUNS):  # this job has not the resources to do them itself
             raise ScatError(f"{len(left)} of the runs did not finish: submit again")
         else:
-            results.evaluate(experiment)
+            evaluate(experiment)
 
     @cached_property
     def _unfinished_runs(self) -> dict[int, Run]:
-        runs = [] if self.summary else self.experiment.runs
-        return {n: run for n, run in enumerate(runs) if read_piece(piece_path(self.experiment, run)) is None}
+        runs = [] if self.results else self.experiment.runs
+        return {n: run for n, run in enumerate(runs) if not is_done(self.experiment, run)}
 
     @cached_property
-    def _lacking(self) -> dict[ImageStep, Array]:
-        return lacking_features(self.experiment, list(self._unfinished_runs.values()))
+    def _lacking(self) -> dict[Encoder, Array]:
+        return lacking_features(self.experiment.store, list(self._unfinished_runs.values()))
 
     def _rows(self, shard: int) -> Array:
-        return shard_rows(self.experiment, shard, self.shards)
+        return shard_rows(len(self.experiment.dataset), shard, self.shards)
 
     def _compute_features(self, rows: Array) -> None:
-        # Steps that need the same images go together, so that each image is decoded once for them.
-        groups: dict[bytes, list[ImageStep]] = defaultdict(list)
-        needed = needed_features(self.experiment, list(self._unfinished_runs.values()))
-        for step, mask in needed.items():
-            groups[mask[rows].tobytes()].append(step)
-        if isinstance(inputs := self.experiment.inputs, ImageInputs):
-            for steps in groups.values():
-                inputs.compute(steps, rows[needed[steps[0]][rows]])
+        # Encoders that need the same samples go together, so that each sample is decoded once for them.
+        groups: dict[bytes, list[Encoder]] = defaultdict(list)
+        needed = needed_features(self.experiment.store, list(self._unfinished_runs.values()))
+        for encoder, mask in needed.items():
+            groups[mask[rows].tobytes()].append(encoder)
+        for encoders in groups.values():
+            self.experiment.store.compute(encoders, rows[needed[encoders[0]][rows]])

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator
 
-from scatcli.config.recipe import Count, Section, Whole, key
+from scatcli.parameters import Count, Section, Whole, key
 
 _CLOCK = re.compile(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", re.ASCII)
 _SPAN = re.compile(r"(\d{1,5}) ?([mhd])", re.ASCII)

@@ -1,120 +1,127 @@
-"""Fills in the defaults that depend on the kind of data, and validates the result."""
+"""Fills in the defaults that depend on the kind of data and the task, and validates the result."""
 
-import re
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from scatcli.config.blocks import flattened
-from scatcli.config.keys import Tree, applies, sections
+from scatcli.config.choices import flattened
+from scatcli.config.keys import Keys, Tree, sections_of
+from scatcli.config.recipe import Recipe
 from scatcli.config.schema import Config
 from scatcli.errors import InputError
+from scatcli.models.parameters import MODELS
+from scatcli.parameters import refusal
 from scatcli.sources.dataset import DatasetSpec, Task
 
 Schema = TypeVar("Schema", bound=BaseModel)
-
-_PLAIN_WORDS = {
-    r"^\w+ should (be )?": "",
-    "less than or equal to": "at most",
-    "greater than or equal to": "at least",
-    "a valid integer": "a whole number",
-    "a valid tuple": "a pair",
-    "a valid string": "text",
-    "a valid ": "a ",
-}
 
 
 def dataset_spec(tree: Tree) -> DatasetSpec:
     return _validated(DatasetSpec, tree["dataset"], "dataset")
 
 
-def with_kinds(tree: Tree, is_table: bool, task: Task) -> Tree:
-    """The tree with the keys that have no single default."""
-    model = {"kind": _default_model(tree, task)} | tree.get("model", {})
-    transform = {"kind": "covariance" if is_table else "wavelet"}
-    for dotted, value in implied(flattened({"model": model, "transform": tree.get("transform", {})})).items():
-        transform[dotted.partition(".")[2]] = value
-    return (
-        {"normalize": "none" if is_table else "sqrt"}
-        | tree
-        | {"model": model, "transform": transform | tree.get("transform", {})}
-    )
+class Resolver:
+    """Turns a tree into a config and a recipe, for one kind of data and one task."""
 
+    def __init__(self, recipe_type: type[Recipe], every_key: Keys, data_kind: str, task: Task) -> None:
+        self.recipe_type, self.every_key, self.data_kind, self.task = recipe_type, every_key, data_kind, task
+        self.keys = Keys([recipe_type])
 
-def implied(settings: dict[str, Any]) -> dict[str, Any]:
-    """The transform's keys that these dotted keys leave no choice about."""
-    if settings.get("model.kind") == "vnn":
-        return {"transform.kind": "none"}
-    return {"transform.pooling": "global"} if settings.get("transform.rotation_invariant") is True else {}
+    def config(self, tree: Tree) -> Config:
+        return _validated(Config, {name: tree[name] for name in Config.model_fields if name in tree})
 
-
-def _default_model(tree: Tree, task: Task) -> str:
-    """The task's usual model or, if that lacks a key that is set, the first kind that has them all."""
-    usual, kinds = "affine" if task == "classification" else "ridge", sections()["model"]
-    suited = (k for k in (usual, *kinds) if tree.get("model", {}).keys() <= kinds[k].model_fields.keys())
-    return next(suited, None) or usual
-
-
-def resolve(tree: Tree, is_table: bool, task: Task) -> Config:
-    tree = with_kinds(tree, is_table, task)
-    for section in ("transform", "model"):
-        for name in tree[section]:
-            if not applies(f"{section}.{name}", tree):
-                kinds = [
-                    str(kind) for kind, schema in sections()[section].items() if name in schema.model_fields
-                ]
-                raise InputError(
-                    f"{section}.{name} belongs to {section}.kind: {' or '.join(kinds)}, and this one is "
-                    f"{tree[section]['kind']}: remove the key, or set the kind"
-                )
-    if tree["transform"]["kind"] == ("wavelet" if is_table else "covariance"):
-        data = "a table" if is_table else "images"
-        raise InputError(f"transform.kind: {tree['transform']['kind']} does not apply to {data}: remove it")
-    config = _validated(Config, tree)
-    if is_table and (
-        config.preprocess != type(config.preprocess)() or config.augment != type(config.augment)()
-    ):
-        raise InputError("preprocess and augment apply to images; for a table, see transform.standardize")
-    if not is_table and config.model.kind == "vnn":
-        raise InputError("model.kind: vnn applies to tables: choose another model")
-    return config
-
-
-def check_task(config: Config, task: Task) -> None:
-    if task == "regression" and config.model.kind == "affine":
-        raise InputError(
-            "model.kind: affine predicts classes, and the target is numbers: choose "
-            "ridge, svm or kernel_ridge, or set dataset.task"
+    def recipe(self, tree: Tree) -> Recipe:
+        tree = self.with_kinds(tree)
+        self._refuse_keys_of_other_data(tree)
+        self._refuse_keys_of_other_kinds(tree)
+        recipe = _validated(
+            self.recipe_type, {name: tree[name] for name in self.keys.of_recipe if name in tree}
         )
-    if task == "regression" and config.split.train_per_class:
-        raise InputError("split.train_per_class needs classes: use split.train_size")
-    if task == "classification" and (config.average > 1 or getattr(config.model, "log_target", False)):
-        raise InputError(
-            "average and model.log_target apply to numbers, and the target is classes: remove them"
-        )
+        if recipe.model_type.READS_COLUMNS and recipe.transform.kind != "none":
+            raise InputError(
+                f"model.kind: {recipe.model_type.KIND} reads the columns themselves, "
+                "so it needs transform.kind: none"
+            )
+        return recipe
+
+    def with_kinds(self, tree: Tree) -> Tree:
+        """The tree with the kinds of its model and transform filled in."""
+        model = {"kind": self._default_model(tree)} | tree.get("model", {})
+        transform = {"kind": next(iter(self.keys.sections["transform"]))}
+        chosen = flattened({"model": model, "transform": tree.get("transform", {})})
+        for dotted, value in self.recipe_type.implied(chosen).items():
+            transform[dotted.partition(".")[2]] = value
+        return tree | {"model": model, "transform": transform | tree.get("transform", {})}
+
+    def with_choice(self, tree: Tree, choice: dict[str, Any]) -> tuple[Tree, dict[str, Any]]:
+        """Set those keys of a search or sweep that apply to the resulting kinds, and say which they were."""
+        kinds = {dotted: value for dotted, value in choice.items() if dotted.endswith(".kind")}
+        tree = self.every_key.assigned(tree, self.recipe_type.implied(choice) | kinds)
+        filled = self.with_kinds(tree)
+        model = MODELS[filled["model"]["kind"]]
+        values = filled["model"] | {k.removeprefix("model."): v for k, v in choice.items()}
+        settings = {
+            dotted: value
+            for dotted, value in choice.items()
+            if self.every_key.applies(dotted, filled)
+            and (not dotted.startswith("model.") or model.applies(dotted.removeprefix("model."), values))
+        }
+        return self.every_key.assigned(tree, settings), settings
+
+    def check_task(self, config: Config, recipe: Recipe) -> None:
+        """Refuse keys that do not suit the target, once it is known to be classes or numbers."""
+        target = "classes" if self.task == "classification" else "numbers"
+        if config.metric and (config.metric == "mae") != (self.task == "regression"):
+            raise InputError(f"metric: {config.metric} does not apply to {target}: remove it")
+        if self.task == "regression" and config.split.train_per_class:
+            raise InputError("split.train_per_class needs classes: use split.train_size")
+        if self.task == "classification" and config.average not in (1, "auto"):
+            raise InputError(
+                "a count for average applies to numbers, and the target is classes: write `auto`"
+            )
+        recipe.model_type.check_task(self.task, vars(recipe.model))
+
+    def _default_model(self, tree: Tree) -> str:
+        """The task's usual model or, if that lacks a key that is set, the first kind that has them all."""
+        usual = next(kind for kind, model in MODELS.items() if self.task in model.TASKS)
+        names, chosen = self.keys.sections["model"], tree.get("model", {}).keys()
+        return next((kind for kind in (usual, *MODELS) if chosen <= set(names[kind])), usual)
+
+    def _refuse_keys_of_other_data(self, tree: Tree) -> None:
+        if (kind := tree["transform"]["kind"]) not in self.keys.sections["transform"]:
+            raise InputError(f"transform.kind: {kind} does not apply to {self.data_kind}: remove it")
+        chosen = flattened({name: tree[name] for name in self.every_key.of_recipe if name in tree})
+        for dotted, value in chosen.items():
+            # A whole section at its defaults asks for nothing.
+            is_idle = dotted.partition(".")[0] not in self.keys.of_recipe and self._is_default(dotted, value)
+            if dotted not in self.keys.all and not is_idle:
+                raise InputError(f"{dotted} does not apply to {self.data_kind}: remove it")
+
+    def _is_default(self, dotted: str, value: Any) -> bool:
+        section, _, name = dotted.partition(".")
+        schemas = (sections_of(recipe).get(section, {}).get(None) for recipe in self.every_key.recipes)
+        return any((name, value) in schema().model_dump(mode="json").items() for schema in schemas if schema)
+
+    def _refuse_keys_of_other_kinds(self, tree: Tree) -> None:
+        for section in ("transform", "model"):
+            for name in tree[section]:
+                if not self.keys.applies(f"{section}.{name}", tree):
+                    kinds = [
+                        str(kind) for kind, names in self.keys.sections[section].items() if name in names
+                    ]
+                    raise InputError(
+                        f"{section}.{name} belongs to {section}.kind: {' or '.join(kinds)}, and this one is "
+                        f"{tree[section]['kind']}: remove the key, or set the kind"
+                    )
 
 
-def _validated(schema: type[Schema], values: Any, *section: str) -> Schema:
+def _validated(schema: type[Schema], values: Any, *outer: str) -> Schema:
     try:
         return schema.model_validate(values)
     except ValidationError as failure:
-        errors = failure.errors()
-        place = [str(part) for part in (*section, *errors[0]["loc"])]
+        place = [str(part) for part in (*outer, *failure.errors()[0]["loc"])]
+        kinds = sections_of(schema).get(place[0], {}) if place else {}
         # Pydantic's places also name the kind, and the members of a union.
-        if len(place) > 1 and place[1] in sections().get(place[0], {}):
+        if len(place) > 1 and place[1] in kinds:
             del place[1]
-        dotted = ".".join(place[: 2 if place and place[0] in sections() else 1])
-        if errors[0]["type"] == "value_error":
-            raise InputError(f"{dotted}: {errors[0]['ctx']['error']}".removeprefix(": ")) from failure
-        if errors[0]["type"] in ("missing", "extra_forbidden"):
-            problem = "needs the key" if errors[0]["type"] == "missing" else "has no key"
-            raise InputError(f"{dotted} {problem} {place[-1]}") from failure
-        value = errors[0]["input"]
-        reasons = dict.fromkeys(_plain(error["msg"]) for error in errors if error["input"] is value)
-        raise InputError(f"{dotted} cannot be {value!r:.80}: expected {', or '.join(reasons)}") from failure
-
-
-def _plain(message: str) -> str:
-    for pattern, words in _PLAIN_WORDS.items():
-        message = re.sub(pattern, words, message)
-    return message
+        raise refusal(failure, ".".join(place[: 2 if kinds or outer else 1])) from failure

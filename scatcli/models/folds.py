@@ -33,12 +33,16 @@ def _shuffled_units(strata: Array, units: Array, seed: int) -> tuple[Array, Arra
     return numbers, order, unit_strata[order]
 
 
-def draw(strata: Array, units: Array, size: int, seed: int) -> Array:
-    """A mask of `size` rows, or as near below as whole units allow, with every stratum in proportion."""
+def draw(strata: Array, units: Array, size: int, seed: int, in_turn: bool = False) -> Array:
+    """A mask of `size` rows, or as near below as whole units allow.
+
+    The strata are drawn in proportion or, `in_turn`, one unit from each for as long as it lasts.
+    """
     numbers, order, sorted_strata = _shuffled_units(strata, units, seed)
     ranks = np.arange(len(order)) - np.searchsorted(sorted_strata, sorted_strata)
     # Spread each stratum evenly along one queue, with one unit of each at its head.
     places = np.where(ranks == 0, 0, (ranks + 0.5) / np.bincount(sorted_strata)[sorted_strata])
+    places = ranks if in_turn else places
     sizes, taken = np.bincount(numbers).tolist(), np.zeros(len(order), bool)
     for place, unit in enumerate(order[np.argsort(places, kind="stable")].tolist()):
         if sizes[unit] <= size or place == 0:

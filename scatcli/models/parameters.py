@@ -27,6 +27,7 @@ class ModelParameters(Parameters):
     TUNED: ClassVar[tuple[str, ...]]  # these take a list or "auto", and the model scores all in one pass
     TASKS: ClassVar[tuple[str, ...]] = ("classification", "regression")
     READS_COLUMNS: ClassVar[bool] = False  # it needs a table's raw columns, and so counts as a baseline
+    FITS_INDICATORS: ClassVar[bool] = False  # its class scores estimate 1 for the true class, 0 for others
     EXTRA: ClassVar[str | None] = None  # the pip extra that training needs
     SEARCH_ROWS: ClassVar[int | None] = None  # the most rows to search on, if the cost is worse than linear
 
@@ -96,6 +97,7 @@ class RidgeParameters(TwoTaskParameters):
     """Linear ridge, for numbers or classes."""
 
     KIND = "ridge"
+    FITS_INDICATORS = True
     ESTIMATOR = "scatcli.models.ridge:Ridge"
     TUNED = ("alpha",)
 
@@ -107,6 +109,7 @@ class KernelRidgeParameters(TwoTaskParameters):
     """Gaussian kernel ridge, for numbers or classes."""
 
     KIND = "kernel_ridge"
+    FITS_INDICATORS = True
     ESTIMATOR = "scatcli.models.kernel_ridge:KernelRidge"
     TUNED = ("gamma", "alpha")
     SEARCH_ROWS = 5000

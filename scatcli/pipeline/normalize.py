@@ -5,18 +5,21 @@ from typing import Self
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.pipeline.step import Context, Step
 
 LOG_FLOOR = 1e-3  # of the median training coefficient
 _NOISE = 1e-5  # of the largest path; anything smaller is float32 rounding
 
 
-class Normalizer:
+class Normalizer(Step):
     """Rescales (n, paths, cells) in place. `fit` must see training rows only."""
+
+    LEARNED = ("gain_", "floor_")
 
     def __init__(self, mode: str) -> None:
         self.mode = mode
 
-    def fit(self, X: Array) -> Self:
+    def fit(self, X: Array, context: Context) -> Self:
         if self.mode == "path":
             self.gain_ = _safe_inverse(np.sqrt(np.einsum("npc,npc->np", X, X).max(axis=0)))[:, None]
         elif self.mode == "log":
@@ -26,7 +29,7 @@ class Normalizer:
             self.floor_ = LOG_FLOOR * float(np.median(sizes)) if sizes.size else 1.0
         return self
 
-    def transform(self, X: Array) -> Array:
+    def transform(self, X: Array, context: Context) -> Array:
         step = max(2**17 // X[0].size, 1)  # blocks that stay in the cache
         for start in range(0, len(X) if self.mode != "none" else 0, step):
             self._rescale(X[start : start + step])

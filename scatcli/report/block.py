@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from matplotlib.figure import Figure
 
+from scatcli.experiment.results.charts import Record
 from scatcli.report.tables import TextTable, measured_table
-from scatcli.studies.findings import Record
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from scatcli.experiment.labels import HEADINGS, row_label, short_key
+from scatcli.experiment.results.charts import Chart, Series
+from scatcli.experiment.results.names import HEADINGS, row_label, short_key
 from scatcli.report.block import Block
 from scatcli.report.drawing import COLOURS, new_axes, shortened
-from scatcli.studies.findings import Chart, Series
 
 SIZE_KEYS = ("split.train_size", "split.train_per_class")
 _MARKERS = "osD^v<>P"

@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from scatcli.experiment.results.schema import decoded
 from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, GREY, RED, list_axes, new_axes, shortened
-from scatcli.report.schema import decoded
 
 _MOST_WRITTEN = 20  # classes whose cells have room for their counts
 _MOST_NAMED = 80

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from scatcli.experiment.labels import HEADINGS, describe, is_baseline, row_label
+from scatcli.experiment.results.names import HEADINGS, describe, is_baseline, row_label
 from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, GREY, RED, list_axes
 from scatcli.report.tables import difference

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from scatcli.experiment.labels import row_label
+from scatcli.experiment.results.charts import Chart
+from scatcli.experiment.results.names import row_label
 from scatcli.report.block import Block
 from scatcli.report.charts import chart_block, learning_curve, spectrum_block
 from scatcli.report.classes import class_errors_block, confusion_block, mistakes_block
@@ -12,7 +13,6 @@ from scatcli.report.comparison import comparison_blocks
 from scatcli.report.errors import scatter_block, sites_block
 from scatcli.report.tables import results_records, results_table
 from scatcli.report.validation import validation_block
-from scatcli.studies.findings import Chart
 
 _SAME_SIZE = 0.98  # keeping subjects whole lets training counts differ a little
 

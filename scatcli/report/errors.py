@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scatcli.experiment.labels import HEADINGS
+from scatcli.experiment.results.names import HEADINGS
 from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, GREY, RED, list_axes, new_axes
 

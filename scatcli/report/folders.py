@@ -1,17 +1,13 @@
 """Finds results folders, reads them, and gives each a name that lasts from one run to the next."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
 from scatcli.errors import InputError
-from scatcli.experiment import CONFIG_FILE, RESULTS_FILE, RESULTS_VERSION
-from scatcli.report.schema import EvaluationResults, StudyResults
+from scatcli.experiment.results.folder import CONFIG_FILE, RESULTS_FILE, read_results
 
 _HASH = re.compile(r"-[0-9a-f]{10}(?:(-model)-[0-9a-f]{8})?$")
 
@@ -27,7 +23,7 @@ def read_folders(paths: Iterable[Path]) -> list[Folder]:
     found = {folder.resolve(): folder for path in paths for folder in _folders_at(path)}
     names = _distinct_names([folder.name for folder in found])
     return [
-        Folder(folder, name, _results(folder / RESULTS_FILE), _config(folder / CONFIG_FILE))
+        Folder(folder, name, read_results(folder).model_dump(mode="json"), _config(folder / CONFIG_FILE))
         for folder, name in zip(found.values(), names, strict=True)
     ]
 
@@ -54,28 +50,6 @@ def _distinct_names(folder_names: list[str]) -> list[str]:
     if len(set(map(str.casefold, names))) == len(names):
         return names
     return [f"{number}-{name}" for number, name in enumerate(names, 1)]
-
-
-def _results(file: Path) -> dict[str, Any]:
-    mend = "run the command that made it again, or leave this folder out"
-    try:
-        tree = json.loads(content := file.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is damaged, as it is not valid JSON: {mend}") from error
-    version = tree.get("format_version") if isinstance(tree, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{file} was not written by scat: leave this folder out")
-    if version > RESULTS_VERSION:
-        raise InputError(
-            f"{file} is in format {version}, and this scat reads up to {RESULTS_VERSION}: upgrade scatcli"
-        )
-    try:
-        (StudyResults if "study" in tree else EvaluationResults).model_validate_json(content, strict=True)
-    except ValidationError as failure:
-        fault = failure.errors()[0]
-        reason = ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"])))
-        raise InputError(f"{file} is damaged ({reason}): {mend}") from failure
-    return tree
 
 
 def _config(file: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from scatcli import __version__
-from scatcli.experiment.labels import shown
+from scatcli.experiment.results.names import shown
 from scatcli.report.block import Block
 from scatcli.report.contents import blocks_of
 from scatcli.report.drawing import png, report_style

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from scatcli.experiment.labels import HEADINGS, describe, is_baseline, short_key, shown
+from scatcli.experiment.results.names import HEADINGS, describe, is_baseline, short_key, shown
 
 _DECIMALS = {"mean_dimension": 0, "r2": 3, "correlation": 3}
 _BEST_SHOWN = 20

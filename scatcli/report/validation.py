@@ -8,7 +8,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from scatcli.experiment.labels import HEADINGS, describe, short_key, shown
+from scatcli.experiment.results.names import HEADINGS, describe, short_key, shown
 from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, RED, list_axes, new_axes, shortened
 from scatcli.report.tables import best_trials, validation_grid

@@ -65,18 +65,33 @@ class Samples(ABC):
         """A hash of each sample's file, where that is cheaper than decoding it."""
         return None
 
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The names of a sample's values, where they have any."""
+        return None
+
 
 @dataclass(frozen=True)
-class Table:
+class Table(Samples):
     values: Array  # (rows, columns) float64, NaN where missing
     columns: list[str]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def read(self, rows: Array) -> Array:
+        return self.values[rows]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.columns
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Samples and what is known about each. Every array has one entry per sample."""
 
-    samples: Samples | Table
+    samples: Samples
     ids: Array  # text
     targets: Array  # classes as text ("" if unlabelled), or float64 numbers (NaN if unlabelled)
     subjects: Array | None = None  # text; a subject never straddles a split

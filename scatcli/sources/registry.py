@@ -16,6 +16,10 @@ class PublicData:
     contents: Contents
     kind: str  # of data; that modality knows how to read it
 
+    @property
+    def is_restricted(self) -> bool:
+        return isinstance(self.contents, Restricted)
+
 
 def _files(mirrors: tuple[str, ...], sha256s: dict[str, tuple[str, ...]]) -> tuple[PublishedFile, ...]:
     """Each name has its checksum, then for a .gz file the checksum of its contents."""

@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from scatcli.arrays import Array
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -19,9 +23,24 @@ def _cell(value: Any) -> Any:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    return "".join(f"{line}\n" for line in _lines([header, *rows]))
+
+
+def csv_columns(columns: dict[str, Array]) -> str:
+    """`csv_text` of whole columns. The run of real numbers that ends each line is formatted in one step."""
+    arrays = list(columns.values())
+    split = max((place + 1 for place, array in enumerate(arrays) if array.dtype.kind != "f"), default=1)
+    starts = _lines(zip(*(array.tolist() for array in arrays[:split]), strict=True))
+    if split < len(arrays):
+        pattern = ",%.8g" * (len(arrays) - split)
+        ends = ((pattern % tuple(row.tolist())).replace("nan", "") for row in np.column_stack(arrays[split:]))
+        starts = [start + end for start, end in zip(starts, ends, strict=True)]
+    return "".join(f"{line}\n" for line in (*_lines([list(columns)]), *starts))
+
+
+def _lines(rows: Iterable[Sequence[Any]]) -> list[str]:
     lines: list[str] = []
     # Older Pythons quote a carriage return only if lines end with one, so it is dropped afterwards.
     writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
-    writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
-    return "".join(f"{line[:-2]}\n" for line in lines)
+    return [line[:-2] for line in lines]

@@ -52,6 +52,11 @@ def _plain(array: Array) -> Array:
 
 
 def load_document(path: Path, kind: str, version: int) -> Any:
+    return load_versioned_document(path, kind, version)[1]
+
+
+def load_versioned_document(path: Path, kind: str, version: int) -> tuple[int, Any]:
+    """The file's format version, which is at most `version`, and its tree."""
     try:
         with path.open("rb") as stream:
             content = path.read_bytes() if stream.read(len(_SIGNATURE)) == _SIGNATURE else None
@@ -74,4 +79,4 @@ def load_document(path: Path, kind: str, version: int) -> Any:
             is_text = np.dtype(node["dtype"]).kind == "U" and array.size
             return (np.char.decode(array) if is_text else array).astype(node["dtype"], copy=False)
 
-        return json.loads(file["tree"][()].tobytes(), object_hook=restore)
+        return int(file.attrs["format_version"]), json.loads(file["tree"][()].tobytes(), object_hook=restore)

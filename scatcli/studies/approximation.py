@@ -5,15 +5,16 @@ from typing import cast
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.experiment.inputs import blocks
-from scatcli.experiment.pipeline import Pipeline
-from scatcli.experiment.plan import Experiment
-from scatcli.experiment.search import Trial
-from scatcli.experiment.training import train
+from scatcli.experiment.features.store import split_by_size
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.results.charts import Chart, Series
+from scatcli.experiment.run.learner import Learner
 from scatcli.models.affine import AffineClassifier
 from scatcli.models.linalg import squared_norms
-from scatcli.studies.findings import Chart, Findings, Series, ratio
-from scatcli.studies.samples import scored_parts
+from scatcli.pipeline.pipeline import Pipeline
+from scatcli.pipeline.step import Context
+from scatcli.studies.findings import Findings, ratio
+from scatcli.studies.samples import encoded
 
 _TRAINING_ROWS = 5_000  # unless the split names a size
 _PAPER_CLASSES = ("1", "4")
@@ -22,11 +23,12 @@ _TABULATED_DIMENSION = 10
 
 def measure(experiment: Experiment) -> Findings:
     run = experiment.first_run()
-    parts, split = scored_parts(experiment, run), run.row.config.split
+    parts, split = run.parts(needs_test=True), run.row.config.split
     if not (split.train_size or split.train_per_class):
-        parts = experiment.splitter.thinned(parts, _TRAINING_ROWS, run.seed)
+        parts = run.splitter.thinned(parts, _TRAINING_ROWS, run.seed)
     # Every dimension is measured, so the penalty that would choose one does not matter.
-    (pipeline,) = train(experiment, run, parts, [Trial(0, {"beta": 0.0})]).pipelines
+    learner = Learner(experiment.store, experiment.dataset)
+    pipeline, _ = learner.fit(run.row.candidates[0].recipe, {"beta": 0.0}, parts)
     residuals, energies = _residuals(experiment, pipeline, parts.test)
     truth = experiment.dataset.targets[parts.test]
     curves = {
@@ -65,10 +67,10 @@ def measure(experiment: Experiment) -> Findings:
 
 def _residuals(experiment: Experiment, pipeline: Pipeline, rows: Array) -> tuple[Array, Array]:
     """(dimensions, rows, classes) squared distances, and each row's squared norm."""
-    inputs, model = experiment.inputs, cast(AffineClassifier, pipeline.model)
+    store, model = experiment.store, cast(AffineClassifier, pipeline.model)
     residuals, energies = [], []
-    for block in blocks(rows, inputs.width(pipeline.recipe)):
-        features = pipeline.features(inputs.load(pipeline.recipe, block)[:, 0])
+    for block in split_by_size(rows, store.width(store.encoding(pipeline.recipe).encoders())):
+        features = pipeline.features(encoded(experiment, pipeline, block), Context())
         residuals.append(model.residuals(features).clip(0))
         energies.append(squared_norms(features))
     return np.concatenate(residuals, axis=1), np.concatenate(energies).astype(np.float64)

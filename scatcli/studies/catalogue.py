@@ -2,17 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from scatcli.config.blocks import as_blocks
+import numpy as np
+
+from scatcli.config.choices import as_blocks
 from scatcli.config.keys import Tree, lookup
 from scatcli.config.resolve import dataset_spec
-from scatcli.config.source import Source, load_source, overridden
+from scatcli.config.user import UserConfig, overridden, read_config
 from scatcli.errors import InputError
-from scatcli.experiment import results
-from scatcli.experiment.defaults import MAX_SIDE
-from scatcli.experiment.plan import Experiment
-from scatcli.modalities.load import holds_table
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.results.folder import versions, write_results
+from scatcli.experiment.results.gather import data_summary
+from scatcli.experiment.results.schema import StudyResults
+from scatcli.modalities.images.sizes import WORKING_SIDE
+from scatcli.modalities.registry import every_key, modality_of
+from scatcli.models.parameters import MODELS
 from scatcli.store.documents import digest
 from scatcli.studies import approximation, properties, pruning, stability, variance
 from scatcli.studies.findings import Findings
@@ -25,11 +31,12 @@ class Study:
     data: str  # the default CONFIG
     settings: Tree
     fixed: dict[str, Any]  # dotted keys that the measurement depends on
-    on_table: bool = False
+    kind: str = "images"  # of the data that it takes
 
 
 _PAPER = {"wavelet": "gabor", "orientations": 6, "order": 2, "oversampling": 1}
 _LOCAL_MAPS = {"transform.kind": "wavelet", "transform.pooling": "grid", "preprocess.color": "grey"}
+_READING_COLUMNS = [kind for kind, model in MODELS.items() if model.READS_COLUMNS]
 _TEN_SPLITS = {"split": {"repeats": 10}, "model": {"kind": "ridge"}}
 
 STUDIES = {
@@ -38,7 +45,7 @@ STUDIES = {
         approximation.measure,
         "mnist",
         {
-            "preprocess": {"max_side": MAX_SIDE},
+            "preprocess": {"max_side": WORKING_SIDE},
             "transform": _PAPER | {"J": 3, "boundary": "zero"},
             "normalize": "none",
             "model": {"kind": "affine", "beta": 0, "max_dimension": 100},
@@ -49,7 +56,7 @@ STUDIES = {
         "Variance of texture coefficients as J grows (Figure 4)",
         variance.measure,
         "kth-tips",
-        {"preprocess": {"max_side": MAX_SIDE, "standardize": True}, "transform": _PAPER | {"J": 6}},
+        {"preprocess": {"max_side": WORKING_SIDE, "standardize": True}, "transform": _PAPER | {"J": 6}},
         _LOCAL_MAPS,
     ),
     "properties": Study(
@@ -69,7 +76,7 @@ STUDIES = {
         _TEN_SPLITS
         | {
             "sweep": [
-                {"model.kind": "vnn", "transform.kind": "none"},
+                {"model.kind": _READING_COLUMNS, "transform.kind": "none"},
                 {"transform.kind": "pca"},
                 {
                     "transform.kind": "covariance",
@@ -78,7 +85,7 @@ STUDIES = {
             ]
         },
         {"average": 1},
-        on_table=True,
+        kind="tables",
     ),
     "pruning": Study(
         "Pruning: error, time and size against the threshold",
@@ -92,54 +99,60 @@ STUDIES = {
             }
         },
         {"transform.kind": "covariance", "average": 1},
-        on_table=True,
+        kind="tables",
     ),
 }
 
 
-def run_study(name: str, config: str | None, overrides: tuple[str, ...]) -> dict[str, Any]:
-    """Measure, write the folder, and return what it holds."""
+def run_study(name: str, config: str | None, overrides: tuple[str, ...]) -> tuple[StudyResults, Path]:
+    """Measure, and write the results folder."""
     if name not in STUDIES:
         raise InputError(f"there is no study {name!r}: choose from {', '.join(STUDIES)}")
     study = STUDIES[name]
-    source = _source(name, load_source(config or study.data), overrides)
-    if holds_table(dataset_spec(source.tree)) != study.on_table:
-        kind = "a table" if study.on_table else "images"
-        raise InputError(f"the {name} study needs {kind}, as in `scat study {name} {study.data}`")
-    experiment = Experiment(source)
+    user = _with_study(name, read_config(config or study.data, (), every_key()), overrides)
+    if modality_of(dataset_spec(user.tree)).name != study.kind:
+        raise InputError(f"the {name} study needs {study.kind}, as in `scat study {name} {study.data}`")
+    experiment = Experiment(user)
     _check_rows(name, experiment)
     measurements, charts = study.measure(experiment)
-    summary = {
-        "title": experiment.resolved["title"],
-        "study": name,
-        "measurements": measurements,
-        "charts": [chart.model_dump() for chart in charts],
-    }
-    folder = experiment.folder.with_name(f"{source.name}-{digest([name, experiment.folder.name])[:10]}")
-    results.write_results(folder, experiment, summary)
-    return summary | {"folder": str(folder)}
+    results = StudyResults(
+        title=experiment.resolved["title"],
+        study=name,
+        measurements=[
+            {key: np.asarray(value).tolist() for key, value in line.items()} for line in measurements
+        ],
+        charts=charts,
+        data=data_summary(experiment),
+        versions=versions(),
+    )
+    folder = experiment.folder.with_name(f"{user.name}-{digest([name, experiment.folder.name])[:10]}")
+    write_results(folder, results, experiment.resolved)
+    return results, folder
 
 
-def _source(name: str, config: Source, overrides: tuple[str, ...]) -> Source:
+def _with_study(name: str, user: UserConfig, overrides: tuple[str, ...]) -> UserConfig:
     """CONFIG gives the data and the split, the study gives the rest, and `--set` changes either."""
-    study = STUDIES[name]
+    study, keys, split = STUDIES[name], every_key(), user.tree.get("split", {})
+    own_split = study.settings.get("split", {}) if split.get("by", "random") == "random" else {}
     tree = study.settings | {
-        "title": f"{study.title}, on {config.name}",
-        "dataset": config.tree["dataset"],
-        "split": study.settings.get("split", {}) | config.tree.get("split", {}),
-        "sweep": as_blocks("sweep", study.settings.get("sweep")),
+        "title": f"{study.title}, on {user.name}",
+        "dataset": user.tree["dataset"],
+        "split": own_split | split,
+        "sweep": as_blocks("sweep", study.settings.get("sweep"), keys),
     }
-    for override in overrides:
-        tree = overridden(tree, override)
-    return Source(f"{name}-{config.name}", tree, automatic=False)
+    return UserConfig(f"{name}-{user.name}", overridden(tree, overrides, keys), automatic=False)
 
 
 def _check_rows(name: str, experiment: Experiment) -> None:
     study = STUDIES[name]
-    configs = [candidate.config for row in experiment.rows for candidate in row.candidates]
-    if len(configs) > 1 and not study.on_table:
+    trees = [
+        candidate.recipe.as_tree() | {"average": row.config.average}
+        for row in experiment.rows
+        for candidate in row.candidates
+    ]
+    if len(trees) > 1 and "sweep" not in study.settings:
         raise InputError(f"the {name} study takes one setting: remove the search and the sweep")
-    for config in configs:
+    for tree in trees:
         for dotted, value in study.fixed.items():
-            if lookup(config.recipe_keys() | {"average": config.average}, dotted) != value:
+            if lookup(tree, dotted) != value:
                 raise InputError(f"the {name} study needs {dotted}: {value}")

@@ -6,9 +6,10 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.experiment.plan import Experiment
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.results.charts import Chart, Record, Series
 from scatcli.modalities.images.warps import warp
-from scatcli.studies.findings import Chart, Findings, Record, Series, ratio
+from scatcli.studies.findings import Findings, ratio
 from scatcli.studies.littlewood_paley import littlewood_paley
 from scatcli.studies.samples import grey_images, scattering, shuffled_rows
 from scatcli.transforms.engine.filters import centred

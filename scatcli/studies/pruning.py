@@ -5,13 +5,15 @@ import timeit
 
 import numpy as np
 
-from scatcli.experiment.labels import HEADINGS, row_label
-from scatcli.experiment.metrics import MAIN_METRIC
-from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.splits import Parts
-from scatcli.experiment.training import searched, train
-from scatcli.studies.findings import Chart, Findings, Record, Series
-from scatcli.studies.samples import each_run
+from scatcli.config.schema import DEFAULT_METRIC
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.plan.splits import Parts
+from scatcli.experiment.results.charts import Chart, Record, Series
+from scatcli.experiment.results.names import HEADINGS, row_label
+from scatcli.pipeline.pipeline import Pipeline
+from scatcli.pipeline.step import Context
+from scatcli.studies.findings import Findings
+from scatcli.studies.samples import each_pipeline, encoded
 
 THRESHOLD = "transform.prune"
 _TIMINGS = 3  # the fastest counts: other work on the machine only ever adds time
@@ -19,12 +21,12 @@ _TIMINGS = 3  # the fastest counts: other work on the machine only ever adds tim
 
 def measure(experiment: Experiment) -> Findings:
     runs: dict[str, dict[float, list[tuple[float, int, float]]]] = {}
-    for run, parts in each_run(experiment):
-        transform = run.row.config.transform.parameters()
+    for run, parts, pipeline in each_pipeline(experiment):
+        transform = pipeline.recipe.transform.parameters()
         label = row_label(run.row.settings | {"transform.wavelet": transform["wavelet"]}, THRESHOLD)
         by_threshold = runs.setdefault(label, {})
-        by_threshold.setdefault(transform["prune"] or 0.0, []).append(_pruned(experiment, run, parts))
-    heading = HEADINGS[MAIN_METRIC[experiment.task]]
+        by_threshold.setdefault(transform["prune"] or 0.0, []).append(_pruned(experiment, pipeline, parts))
+    heading = HEADINGS[DEFAULT_METRIC[experiment.task]]
     quantities = {
         "error": (heading, "Test error", "The model's penalty is searched again at each threshold."),
         "features": ("features", "Feature count", "Each split prunes by its own training rows."),
@@ -57,15 +59,14 @@ def measure(experiment: Experiment) -> Findings:
     return Findings(measurements, charts)
 
 
-def _pruned(experiment: Experiment, run: Run, parts: Parts) -> tuple[float, int, float]:
+def _pruned(experiment: Experiment, pipeline: Pipeline, parts: Parts) -> tuple[float, int, float]:
     """The test error, the number of features, and the CPU milliseconds that the transform takes."""
-    (pipeline,) = train(experiment, run, parts, searched(experiment, run, parts)).pipelines
-    training, test = (
-        experiment.inputs.load(pipeline.recipe, rows)[:, 0] for rows in (parts.train, parts.test)
-    )
+    training, test = (encoded(experiment, pipeline, rows) for rows in (parts.train, parts.test))
     seconds = min(
-        timeit.Timer(lambda: pipeline.coefficients(training), timer=time.process_time).repeat(_TIMINGS, 1)
+        timeit.Timer(lambda: pipeline.coefficients(training, Context()), timer=time.process_time).repeat(
+            _TIMINGS, 1
+        )
     )
-    features = pipeline.features(test)
+    features = pipeline.features(test, Context())
     losses = pipeline.model.losses(pipeline.model.predict(features), experiment.dataset.targets[parts.test])
     return float(losses.mean()), features.shape[1], 1000 * seconds

@@ -6,25 +6,29 @@ from typing import Any, cast
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.experiment.evaluation import with_test
-from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.inputs import ImageInputs
-from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.splits import Parts
-from scatcli.experiment.training import training_parts
+from scatcli.experiment.plan.experiment import Experiment, Run
+from scatcli.experiment.plan.splits import Parts
+from scatcli.experiment.run.evaluate import select, train
+from scatcli.modalities.images.encoder import ImageEncoder
+from scatcli.modalities.images.recipe import ImageRecipe
+from scatcli.pipeline.pipeline import Pipeline
 from scatcli.progress import progress
 from scatcli.transforms.wavelet2d import WaveletScattering
 
 
-def scored_parts(experiment: Experiment, run: Run) -> Parts:
-    return with_test(training_parts(experiment, run))
-
-
-def each_run(experiment: Experiment) -> Iterator[tuple[Run, Parts]]:
+def each_pipeline(experiment: Experiment) -> Iterator[tuple[Run, Parts, Pipeline]]:
+    """Each run's winner, trained."""
     with progress(len(experiment.runs), experiment.name, "run") as bar:
         for run in experiment.runs:
-            yield run, scored_parts(experiment, run)
+            parts = run.parts(needs_test=True)
+            (member,) = train(experiment, run, parts, select(experiment, run, parts)).members
+            yield run, parts, member.pipeline
             bar.update()
+
+
+def encoded(experiment: Experiment, pipeline: Pipeline, rows: Array) -> Array:
+    """What the pipeline takes for these rows."""
+    return experiment.store.load(experiment.store.encoding(pipeline.recipe), rows)[:, 0]
 
 
 def shuffled_rows(experiment: Experiment) -> Array:
@@ -33,10 +37,15 @@ def shuffled_rows(experiment: Experiment) -> Array:
 
 def grey_images(experiment: Experiment, rows: Array) -> Array:
     """(rows, H, W) pixels as the transform would get them, in rising order of row."""
-    step = ImageStep(experiment.rows[0].candidates[0].config.preprocess, None)
-    batches = cast(ImageInputs, experiment.inputs).batches([step], np.sort(rows))
-    return np.concatenate([step(batch)[:, 0] for _, batch in batches])
+    encoder = ImageEncoder(_image_recipe(experiment).preprocess, None)
+    batches = experiment.store.batches([encoder], np.sort(rows))
+    return np.concatenate([encoder(batch)[:, 0] for _, batch in batches])
 
 
 def scattering(experiment: Experiment, **changes: Any) -> WaveletScattering:
-    return WaveletScattering(**experiment.rows[0].config.transform.parameters() | changes)
+    transform: Any = _image_recipe(experiment).transform
+    return WaveletScattering(**transform.parameters() | changes)
+
+
+def _image_recipe(experiment: Experiment) -> ImageRecipe:
+    return cast(ImageRecipe, experiment.rows[0].candidates[0].recipe)

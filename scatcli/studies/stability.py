@@ -5,18 +5,18 @@ from copy import copy
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.config.schema import DEFAULT_METRIC
 from scatcli.errors import InputError
-from scatcli.experiment.labels import HEADINGS, row_label
-from scatcli.experiment.metrics import MAIN_METRIC
-from scatcli.experiment.pipeline import Pipeline
-from scatcli.experiment.plan import Experiment, Run
-from scatcli.experiment.splits import Parts
-from scatcli.experiment.training import searched, train
-from scatcli.models.vnn import CovarianceNetwork
-from scatcli.studies.findings import Chart, Findings, Series, ratio
-from scatcli.studies.samples import each_run
-from scatcli.transforms.covariance import CovarianceScattering
-from scatcli.transforms.principal import PrincipalComponents
+from scatcli.experiment.plan.experiment import Experiment, Run
+from scatcli.experiment.plan.splits import Parts
+from scatcli.experiment.results.charts import Chart, Series
+from scatcli.experiment.results.names import HEADINGS, row_label
+from scatcli.modalities.tables.scattering import CovarianceStep
+from scatcli.pipeline.components import PrincipalComponents
+from scatcli.pipeline.pipeline import Pipeline
+from scatcli.pipeline.step import Context
+from scatcli.studies.findings import Findings, ratio
+from scatcli.studies.samples import each_pipeline, encoded
 
 _PERCENTS = (5, 10, 20, 50, 100)
 _TABULATED = 1
@@ -25,10 +25,10 @@ _DRAWS = 5  # of the rows, for each split and size
 
 def measure(experiment: Experiment) -> Findings:
     by_method: dict[str, list[Array]] = {}
-    for run, parts in each_run(experiment):
-        label = row_label(run.row.settings | {"model.kind": run.row.config.model.kind})
-        by_method.setdefault(label, []).append(_perturbed(experiment, run, parts))
-    heading, percent = HEADINGS[MAIN_METRIC[experiment.task]], _PERCENTS[_TABULATED]
+    for run, parts, pipeline in each_pipeline(experiment):
+        label = row_label(run.row.settings | {"model.kind": pipeline.recipe.model_type.KIND})
+        by_method.setdefault(label, []).append(_perturbed(experiment, run, parts, pipeline))
+    heading, percent = HEADINGS[DEFAULT_METRIC[experiment.task]], _PERCENTS[_TABULATED]
     measurements, changes, drifts = [], [], []
     for label, runs in by_method.items():
         errors, drift = np.transpose(runs, (2, 0, 1))
@@ -69,15 +69,14 @@ def measure(experiment: Experiment) -> Findings:
     return Findings(measurements, [error, movement])
 
 
-def _perturbed(experiment: Experiment, run: Run, parts: Parts) -> Array:
+def _perturbed(experiment: Experiment, run: Run, parts: Parts, pipeline: Pipeline) -> Array:
     """(sizes, 2): the test error, and the distance from the unperturbed predictions."""
-    (pipeline,) = train(experiment, run, parts, searched(experiment, run, parts)).pipelines
-    # The network takes its covariance from labelled rows only.
+    # A model with a covariance of its own takes it from labelled rows only.
     pool = parts.train if "transform" not in pipeline.steps else np.r_[parts.train, parts.unlabelled]
-    fitting, test = (experiment.inputs.load(pipeline.recipe, rows)[:, 0] for rows in (pool, parts.test))
+    fitting, test = (encoded(experiment, pipeline, rows) for rows in (pool, parts.test))
 
     def predict(pipeline: Pipeline) -> Array:
-        return pipeline.model.predict(pipeline.features(test.copy()))
+        return pipeline.model.predict(pipeline.features(test.copy(), Context()))
 
     references = np.array([experiment.dataset.targets[parts.test], predict(pipeline)])
     random, losses = np.random.default_rng(run.seed), []
@@ -92,21 +91,25 @@ def _perturbed(experiment: Experiment, run: Run, parts: Parts) -> Array:
 def reestimated(pipeline: Pipeline, rows: Array) -> Pipeline:
     """A copy whose covariance comes from `rows`, with all else as it was learned."""
     other, transform = copy(pipeline), pipeline.steps.get("transform")
-    filled = pipeline.steps["columns"].transform(rows)
-    if isinstance(transform, CovarianceScattering):
-        other.steps = pipeline.steps | {"transform": transform.reestimate(filled)}
+    filled = pipeline.steps["columns"].transform(rows, Context())
+    if isinstance(transform, CovarianceStep):
+        step = copy(transform)
+        step.scattering = transform.scattering.reestimate(filled)
+        other.steps = pipeline.steps | {"transform": step}
     elif isinstance(transform, PrincipalComponents):
         other.steps = pipeline.steps | {"transform": _new_axes(transform, filled)}
-    elif isinstance(pipeline.model, CovarianceNetwork):
+    elif hasattr(pipeline.model, "estimate_covariance"):
         other.model = network = copy(pipeline.model)
-        network.estimate_covariance(pipeline.features(rows))
+        network.estimate_covariance(pipeline.features(rows, Context()))
     else:
-        raise InputError("transform.kind: none has no covariance to estimate again, except in a vnn")
+        raise InputError(
+            "transform.kind: none with this model has no covariance to estimate again: remove that row"
+        )
     return other
 
 
 def _new_axes(old: PrincipalComponents, rows: Array) -> PrincipalComponents:
-    found, new = PrincipalComponents(len(old.axes_)).fit(rows).axes_, copy(old)
+    found, new = PrincipalComponents(len(old.axes_)).fit(rows, Context()).axes_, copy(old)
     # An eigenvector's sign is arbitrary. Left to chance, it would make PCA look far worse than it is.
     agreement = np.einsum("ij,ij->i", found, old.axes_[: len(found)])
     new.axes_ = np.zeros_like(old.axes_)  # few rows span fewer axes

@@ -3,8 +3,9 @@
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.experiment.plan import Experiment
-from scatcli.studies.findings import Chart, Findings, Series
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.results.charts import Chart, Series
+from scatcli.studies.findings import Findings
 from scatcli.studies.samples import grey_images, scattering, shuffled_rows
 from scatcli.transforms.wavelet2d import WaveletScattering
 

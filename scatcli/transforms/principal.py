@@ -1,14 +1,11 @@
 """Principal components: of a class, of a table, or of the features that enter a kernel."""
 
-from typing import Self
-
 import numpy as np
 
 from scatcli.arrays import Array
 
 _LARGEST_EXACT = 1000  # beyond this many rows and columns, the exact eigenproblem dominates
 _SPARE_DIRECTIONS, _ITERATIONS = 20, 3
-_ENOUGH_ROWS = 20_000  # to estimate a few hundred components
 _NEGLIGIBLE_VARIANCE = 1e-11  # of the largest
 
 
@@ -38,26 +35,3 @@ def _exact_axes(centred: Array, count: int) -> Array:
     kept = np.flatnonzero(variances > _NEGLIGIBLE_VARIANCE * variances[-1])[::-1][:count]
     axes = (vectors[:, kept] / np.sqrt(variances[kept])).T @ data if wide else vectors[:, kept].T
     return np.ascontiguousarray(axes, centred.dtype)
-
-
-class PrincipalComponents:
-    """Maps (n, ...) to (n, 1, components)."""
-
-    def __init__(self, components: int) -> None:
-        self.components = components
-
-    def fit(self, X: Array) -> Self:
-        flat = X.reshape(len(X), -1)
-        if len(flat) > _ENOUGH_ROWS:
-            flat = flat[np.random.default_rng(0).permutation(len(flat))[:_ENOUGH_ROWS]]
-        self.mean_ = flat.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        axes = principal_axes(flat - self.mean_, self.components)
-        self.axes_ = axes if len(axes) else np.zeros_like(self.mean_[None])
-        return self
-
-    def transform(self, X: Array) -> Array:
-        flat = X.reshape(len(X), -1)
-        blocks = [
-            (flat[start : start + 4096] - self.mean_) @ self.axes_.T for start in range(0, len(X), 4096)
-        ]
-        return np.concatenate(blocks)[:, None]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from scatcli.cli import main
-from scatcli.experiment.pipeline import Pipeline
+from scatcli.pipeline.pipeline import Pipeline
 from tests.commands import refusal, scat, scat_json, sets
 from tests.synthetic import cohort, stack, write_freesurfer, write_photos, write_table
 
@@ -100,7 +100,8 @@ def test_classes_of_one_or_two_images_are_learned(tmp_path, counts, kind):
     photos = write_photos(tmp_path / "photos", counts)
     result = scat("fit", photos, *QUICK, "--set", f"model.kind={kind}", "-o", tmp_path / "m.h5")
     assert ("upright" in result.stderr) == (len(counts) == 3)
-    assert len(scat_json("predict", tmp_path / "m.h5", photos)["predictions"][0]) == 2 + len(counts)
+    columns = scat_json("predict", tmp_path / "m.h5", photos)["predictions"][0]
+    assert sum(name.startswith("score_") for name in columns) == len(counts)
     assert scat_json("evaluate", photos, *QUICK, "--set", f"model.kind={kind}")["rows"]
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scatcli.config.source import load_source
+from scatcli.config.user import read_config
+from scatcli.modalities.registry import every_key
 from tests.commands import scat, scat_json, sets
 from tests.fixtures.make_format_1 import EXPORTS, FOLDER, MODELS
 
@@ -37,7 +38,7 @@ def test_an_export_keeps_its_layout_and_values(tmp_path, name):
 
 @pytest.mark.parametrize("folder", RESULTS, ids=lambda folder: folder.name)
 def test_the_config_in_a_results_folder_keeps_its_values(folder):
-    stored = load_source(str(folder / "config.yaml")).tree
+    stored = read_config(str(folder / "config.yaml"), (), every_key()).tree
     resolved = scat_json("config", folder / "config.yaml")
     for section in ("split", "transform", "model"):
         assert stored[section].items() <= resolved[section].items()

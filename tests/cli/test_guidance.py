@@ -61,4 +61,4 @@ def test_a_table_setting_is_refused_without_waiting_for_scikit_learn(tmp_path):
     table = write_table(tmp_path / "t.csv", cohort(5))
     command = [sys.executable, "-X", "importtime", "-m", "scatcli", "cv", table, "--set", "transform.J=40"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 2 and "from 2 to 16" in result.stderr and " sklearn" not in result.stderr
+    assert result.returncode == 2 and "at most 16" in result.stderr and " sklearn" not in result.stderr

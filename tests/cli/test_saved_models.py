@@ -85,11 +85,15 @@ def test_predict_takes_files_and_folders_and_scores_the_likeliest_class_highest(
     new = write_photos(tmp_path / "new", (2, 2, 2), seed=1, shape=(18, 17))
     result = scat("predict", model, new / "upright/1-00.png", new)
     rows = records(result.stdout)
-    assert list(rows[0]) == ["id", "prediction", "score_across", "score_slant", "score_upright"]
+    scores, shares = (
+        [f"{kind}_{name}" for name in ("across", "slant", "upright")] for kind in ("score", "probability")
+    )
+    assert list(rows[0]) == ["id", "prediction", *scores, *shares, "novelty"]
+    np.testing.assert_allclose(sum(column(rows, name) for name in shares), 1, rtol=1e-6)
     assert [row["prediction"] for row in rows] == [Path(row["id"]).parent.name for row in rows]
-    assert [max(list(row)[2:], key=lambda name: float(row[name]))[6:] for row in rows] == [
-        row["prediction"] for row in rows
-    ]
+    for names in (scores, shares):
+        largest = [max(names, key=lambda name: float(row[name])) for row in rows]
+        assert [name.partition("_")[2] for name in largest] == [row["prediction"] for row in rows]
     assert len(rows) == 7
 
 
@@ -214,7 +218,7 @@ def test_a_cut_or_altered_model_is_refused(tmp_path, fitted):
 def test_a_model_is_plain_hdf5_and_outputs_never_replace_other_files(tmp_path, fitted):
     table = write_table(tmp_path / "t.csv", cohort(20))
     with h5py.File(model := fitted(table, AGE)) as file:
-        assert dict(file.attrs) == {"format": "scat model", "format_version": 1}
+        assert dict(file.attrs) == {"format": "scat model", "format_version": 2}
         assert json.loads(file["tree"][()].tobytes())["predictor"]["task"] == "regression"
     assert "choose another name" in refusal("fit", table, *sets(AGE), "-o", table)
     assert "choose another name" in refusal("features", table, "-o", model)

@@ -5,9 +5,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from scatcli.config.source import load_source
-from scatcli.experiment import defaults
-from scatcli.experiment.plan import Experiment
+from scatcli.experiment.plan import rows
+from scatcli.experiment.plan.experiment import Experiment
 from tests.commands import refusal, scat, scat_json
 from tests.synthetic import cohort, write_photos, write_table
 
@@ -23,11 +22,11 @@ def table(tmp_path):
 
 
 def opened(config, *overrides):
-    return Experiment(load_source(str(config), overrides))
+    return Experiment.open(str(config), overrides)
 
 
 def recipes(experiment):
-    return [[candidate.config.recipe_keys() for candidate in row.candidates] for row in experiment.rows]
+    return [[candidate.recipe.as_tree() for candidate in row.candidates] for row in experiment.rows]
 
 
 def test_set_pins_a_searched_or_swept_key():
@@ -91,7 +90,7 @@ def test_a_searched_key_of_another_kind_is_reported(photos):
 )
 @pytest.mark.parametrize("most_features", [500, 50_000])
 def test_a_printed_config_is_the_same_experiment(request, monkeypatch, data, overrides, most_features):
-    monkeypatch.setattr(defaults, "MAX_FEATURES", most_features)
+    monkeypatch.setattr(rows, "MAX_FEATURES", most_features)
     path = request.getfixturevalue(data)
     printed = path.with_name("printed.yaml")
     printed.write_text(scat("config", path, *(f"--set={override}" for override in overrides)).stdout)

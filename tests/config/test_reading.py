@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scatcli.config.keys import all_keys
-from scatcli.config.source import bundled_configs, load_source
+from scatcli.config.user import bundled_configs, read_config
 from scatcli.config.yaml_text import dump, parse
 from scatcli.errors import InputError
-from scatcli.experiment.plan import resolved_config
+from scatcli.experiment.plan.experiment import resolved_config
+from scatcli.modalities.registry import every_key
 from tests.commands import refusal, scat_json
 
 CONFIG = """\
@@ -103,7 +103,7 @@ def test_a_mistake_is_named_in_one_line_before_any_download(saved, line, message
 
 
 def test_paths_are_relative_to_the_file(saved, tmp_path):
-    assert load_source(str(saved("dataset: {path: ../x}"))).tree["dataset"] == {
+    assert read_config(str(saved("dataset: {path: ../x}")), (), every_key()).tree["dataset"] == {
         "path": str(tmp_path.parent / "x")
     }
 
@@ -119,7 +119,7 @@ def is_read_or_refused(content, *overrides):
     with tempfile.TemporaryDirectory() as folder, suppress(InputError):
         path = Path(folder) / "config.yaml"
         path.write_bytes(content)
-        return "dataset" in resolved_config(load_source(str(path), overrides))
+        return "dataset" in resolved_config(read_config(str(path), overrides, every_key()))
     return True
 
 
@@ -135,6 +135,6 @@ ODD_VALUES = ["", "-1", "1e99", ".nan", "x", "[]", "[[1], a]", "{}", "{a: 1}", "
 
 @pytest.mark.parametrize("value", ODD_VALUES)
 def test_any_value_of_any_key_is_read_or_refused(value):
-    for key in all_keys():
+    for key in every_key().all:
         for prefix in ("", "search.", "sweep."):
             assert is_read_or_refused(b"dataset: {name: mnist}", f"{prefix}{key}={value}")

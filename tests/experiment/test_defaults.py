@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scatcli.experiment import defaults
+from scatcli.modalities.tables import defaults
 from tests import synthetic
 from tests.commands import scat_json
 
@@ -31,6 +31,6 @@ def test_a_pattern_that_can_be_anywhere_gets_global_pooling(tmp_path):
 
 @pytest.mark.parametrize(("limit", "kinds"), [(60, ["ridge", "svm"]), (59, ["ridge"])])
 def test_a_large_table_gets_no_kernel_model(tmp_path, monkeypatch, limit, kinds):
-    monkeypatch.setitem(defaults._MOST_KERNEL_SAMPLES, "svm", limit)
+    monkeypatch.setattr(defaults, "_MOST_SVM_ROWS", limit)
     table = synthetic.write_table(tmp_path / "t.csv", synthetic.cohort(60))
     assert scat_json("config", table, "--set", "dataset.target=age")["search"]["model.kind"] == kinds

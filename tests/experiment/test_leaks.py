@@ -3,32 +3,31 @@
 import numpy as np
 import pytest
 
-from scatcli.config.source import load_source
-from scatcli.experiment.pipeline import Pipeline
-from scatcli.experiment.plan import Experiment
-from scatcli.experiment.training import searched, train, training_parts
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.run.evaluate import select, train
+from scatcli.pipeline.pipeline import Pipeline
 from tests.commands import scat, scat_json, sets
 from tests.synthetic import cohort, stack, write_table
 
 
 def opened(path, *overrides):
-    return Experiment(load_source(str(path), overrides))
+    return Experiment.open(str(path), overrides)
 
 
 def divisions(experiment):
     """Every split of every run, and each of its folds."""
     for run in experiment.runs:
-        parts = training_parts(experiment, run)
+        parts = run.parts()
         yield parts
-        yield from experiment.splitter.folds(parts, run.row.config.split, run.seed)
+        yield from run.splitter.folds(parts, run.seed)
 
 
 def learned(experiment):
     run = experiment.runs[0]
-    parts = training_parts(experiment, run)
-    trials = searched(experiment, run, parts)
-    states = [pipeline.state() for pipeline in train(experiment, run, parts, trials).pipelines]
-    return parts, [vars(trial) for trial in trials], states
+    parts = run.parts()
+    selection = select(experiment, run, parts)
+    states = [member.pipeline.state() for member in train(experiment, run, parts, selection).members]
+    return parts, selection.as_record(), states
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import pytest
 
-from scatcli.experiment.image_step import ImageStep
-from scatcli.experiment.pipeline import Pipeline
+from scatcli.modalities.images.encoder import ImageEncoder
+from scatcli.pipeline.pipeline import Pipeline
 from tests.commands import scat, scat_json, sets
 from tests.synthetic import stack, write_photos
 
@@ -23,8 +23,8 @@ def photos(tmp_path):
 
 @pytest.fixture
 def batch_sizes(monkeypatch):
-    sizes, transform = [], ImageStep.__call__
-    monkeypatch.setattr(ImageStep, "__call__", lambda *a: sizes.append(len(a[1].keys)) or transform(*a))
+    sizes, transform = [], ImageEncoder.__call__
+    monkeypatch.setattr(ImageEncoder, "__call__", lambda *a: sizes.append(len(a[1].keys)) or transform(*a))
     return sizes
 
 
@@ -34,7 +34,7 @@ def batch_sizes(monkeypatch):
 def test_a_cached_run_computes_nothing(photos, monkeypatch, arguments):
     scat("fit", photos, *arguments[1:])
     first = scat_json(arguments[0], photos, *arguments[1:])
-    monkeypatch.delattr(ImageStep, "__call__")
+    monkeypatch.delattr(ImageEncoder, "__call__")
     monkeypatch.delattr(Pipeline, "fit_features")
     assert scat_json(arguments[0], photos, *arguments[1:]) == first
 
@@ -80,7 +80,7 @@ def test_sharded_runs_gather_to_the_plain_result(photos, monkeypatch):
 
 
 def test_enlarged_images_are_transformed_a_few_at_a_time(photos, batch_sizes, monkeypatch):
-    monkeypatch.setattr("scatcli.experiment.survey._PIXELS_PER_THREAD", 4 * 64 * 64)
+    monkeypatch.setattr("scatcli.experiment.features.store._VALUES_PER_THREAD", 4 * 64 * 64)
     scat("features", photos, "--threads", 1, *sets({"preprocess.size": 64, "transform.pooling": "global"}))
     assert max(batch_sizes) == 4
 

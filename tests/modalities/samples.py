@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scatcli.modalities.load import load_dataset
+from scatcli.modalities.registry import modality_of
 from scatcli.sources.dataset import DatasetSpec
 
 
@@ -27,6 +27,10 @@ def write_idx(path, array, shape=None):
     shape = shape or array.shape
     data = struct.pack(f">HBB{len(shape)}I", 0, 8, len(shape), *shape) + array.tobytes()
     path.write_bytes(gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
+
+
+def load_dataset(spec, data_dir):
+    return modality_of(spec).read(spec, data_dir)
 
 
 def load(path, **keys):

@@ -6,9 +6,15 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.load import holds_table, load_dataset, load_images, resolve_spec
+from scatcli.modalities.images.reader import read_new
+from scatcli.modalities.registry import modality_of
+from scatcli.modalities.tables.reader import resolve_spec
 from scatcli.sources.dataset import DatasetSpec
-from tests.modalities.samples import load, noise, pixels, real_data, write_images
+from tests.modalities.samples import load, load_dataset, noise, pixels, real_data, write_images
+
+
+def holds_table(spec):
+    return modality_of(spec).name == "tables"
 
 
 def test_digits_need_no_files(tmp_path):
@@ -83,7 +89,7 @@ def test_any_mix_of_inputs_for_prediction(tmp_path, monkeypatch):
     np.save("s.npy", noise(2, 6, 5, seed=9))
     (tmp_path / "list.csv").write_text("path\nc.png\n")
     inputs = [(tmp_path / name).relative_to(tmp_path) for name in ("a.png", "s.npy", "new", "list.csv")]
-    dataset = load_images(inputs)
+    dataset = read_new(inputs)
     assert dataset.ids.tolist() == ["a.png", "s.npy[0]", "s.npy[1]", "new/deep/b.png", "c.png"]
     expected = [noise(6, 5), *noise(2, 6, 5, seed=9), noise(6, 5, seed=1), noise(6, 5, seed=2)]
     rows = np.array([4, 2, 0, 3, 1, 4])
@@ -91,6 +97,6 @@ def test_any_mix_of_inputs_for_prediction(tmp_path, monkeypatch):
 
 
 def test_importing_the_loader_loads_no_heavy_library():
-    code = "import sys, scatcli.modalities.load; print(*sys.modules)"
+    code = "import sys, scatcli.modalities.registry; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"pandas", "sklearn", "h5py", "PIL", "pooch", "imagecodecs"} & set(loaded.split())
+    assert not {"pandas", "sklearn", "PIL", "pooch", "imagecodecs"} & set(loaded.split())

@@ -139,7 +139,7 @@ def test_a_report_replaces_only_a_report(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda results: results.update(format_version=2), "upgrade scatcli"),
+        (lambda results: results.update(format_version=99), "upgrade scatcli"),
         (lambda results: results.pop("format_version"), "not written by scat"),
         (lambda results: results.pop("rows"), "damaged (rows"),
         (lambda results: results["rows"][0]["metrics"].update(error_percent="3"), "rows.0.metrics"),

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scatcli.config.source import load_source
-from scatcli.experiment.plan import Experiment
-from scatcli.experiment.training import searched, train, training_parts
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.pipeline.step import Context
 from scatcli.studies.littlewood_paley import littlewood_paley
 from scatcli.studies.properties import weighted
+from scatcli.studies.samples import each_pipeline
 from scatcli.studies.stability import reestimated
 from scatcli.transforms.wavelet2d import WaveletScattering
 from tests.commands import refusal, scat, scat_json, sets
@@ -77,14 +77,12 @@ def test_reestimation_changes_only_the_covariance_of_a_copy(tmp_path, kinds):
     if kinds[1] == "vnn":
         pytest.importorskip("torch")
         overrides += ("model.epochs=3",)
-    experiment = Experiment(load_source(str(cohort(tmp_path)), overrides))
-    run = experiment.first_run()
-    parts = training_parts(experiment, run)
-    (pipeline,) = train(experiment, run, parts, searched(experiment, run, parts)).pipelines
+    experiment = Experiment.open(str(cohort(tmp_path)), overrides)
+    _, parts, pipeline = next(each_pipeline(experiment))
     values = experiment.dataset.samples.values
 
     def predict(pipeline):
-        return pipeline.model.predict(pipeline.features(values[parts.test]))
+        return pipeline.model.predict(pipeline.features(values[parts.test], Context()))
 
     before = predict(pipeline)
     assert not np.allclose(predict(reestimated(pipeline, values[parts.train[:4]])), before)
@@ -118,7 +116,7 @@ def test_each_setting_has_its_own_folder_that_a_report_reads(tmp_path):
     ("arguments", "message"),
     [
         (["figure9"], "choose from approximation"),
-        (["stability", "digits"], "needs a table"),
+        (["stability", "digits"], "needs tables"),
         (["variance", "ixi"], "needs images"),
         (["variance", "digits"], "the largest J is 3"),
         (["properties", "digits", "--set", "transform.boundary=reflect"], "needs transform.boundary: zero"),
@@ -133,6 +131,6 @@ def test_unsuitable_requests_are_refused(arguments, message):
 def test_bundled_sweeps_share_their_test_parts(real_data, cohort_name):
     real_data(cohort_name)
     for name in ("models", "labels"):
-        experiment = Experiment(load_source(f"{cohort_name}-{name}"))
-        tests = {tuple(experiment.splitter.parts(row.config.split, 3).test) for row in experiment.rows}
+        experiment = Experiment.open(f"{cohort_name}-{name}")
+        tests = {tuple(experiment.splitter(row.config.split).parts(3).test) for row in experiment.rows}
         assert len(tests) == 1

@@ -8,15 +8,22 @@ from sklearn.decomposition import PCA
 from scatcli import WaveletScattering
 from scatcli.arrays import content_keys
 from scatcli.modalities.images import preprocess, warps
-from scatcli.pipeline.columns import Columns
+from scatcli.modalities.images.recipe import Preprocess
+from scatcli.modalities.tables.columns import Columns
+from scatcli.pipeline.components import PrincipalComponents
 from scatcli.pipeline.normalize import Normalizer
-from scatcli.transforms.principal import PrincipalComponents, principal_axes
+from scatcli.pipeline.step import Context
+from scatcli.transforms.principal import principal_axes
 
 RANDOM = np.random.default_rng(0)
 
 
 def normalized(mode, train, other=None):
-    return Normalizer(mode).fit(train).transform((train if other is None else other).copy())
+    return (
+        Normalizer(mode)
+        .fit(train, Context())
+        .transform((train if other is None else other).copy(), Context())
+    )
 
 
 def test_sqrt_is_the_signed_root_at_unit_norm():
@@ -58,15 +65,15 @@ def test_a_path_of_rounding_noise_stays_negligible(mode):
 def test_bit_depths_share_one_scale():
     grey = RANDOM.integers(0, 256, (2, 5, 4), np.uint8)
     for twin in (grey.astype(np.uint16) * 257, grey / 255, np.stack([grey] * 3, axis=-1)):
-        for color in ("grey", "channels"):
+        for channels in (1, 3):
             np.testing.assert_allclose(
-                preprocess.to_planes(twin, color), preprocess.to_planes(grey, color), atol=1e-6
+                preprocess.to_planes(twin, channels), preprocess.to_planes(grey, channels), atol=1e-6
             )
 
 
 def test_reduction_does_not_alias():
     stripes = np.tile(np.float32([0, 1]), (1, 1, 300, 201))
-    assert preprocess.resized_shape((300, 402), None, 134) == (100, 134)
+    assert Preprocess(max_side=134).resized((300, 402)) == (100, 134)
     np.testing.assert_allclose(preprocess.resize(stripes, (100, 134))[..., 3:-3], 0.5, atol=0.02)
 
 
@@ -108,7 +115,7 @@ def test_thickening_blends_towards_a_dilation_or_an_erosion():
 @pytest.mark.parametrize("shape", [(30, 80), (80, 30)])
 def test_principal_components_match_scikit_learn(shape):
     X = RANDOM.normal(size=shape) + 5
-    ours = PrincipalComponents(6).fit(X).transform(X)[:, 0]
+    ours = PrincipalComponents(6).fit(X, Context()).transform(X, Context())[:, 0]
     np.testing.assert_allclose(np.abs(ours), np.abs(PCA(6, svd_solver="full").fit_transform(X)), atol=1e-8)
 
 
@@ -122,5 +129,5 @@ def test_the_randomised_axes_match_the_exact_ones_in_float32():
 
 
 def test_columns_are_filled_and_scaled_from_the_fitting_rows():
-    columns = Columns(standardize=True).fit(np.array([[1.0, 1e9, 0.1], [3.0, 3e9, 0.1]]))
-    np.testing.assert_allclose(columns.transform(np.array([[np.nan, 4e9, 7.0]])), [[0, 2, 0]])
+    columns = Columns(standardize=True).fit(np.array([[1.0, 1e9, 0.1], [3.0, 3e9, 0.1]]), Context())
+    np.testing.assert_allclose(columns.transform(np.array([[np.nan, 4e9, 7.0]]), Context()), [[0, 2, 0]])

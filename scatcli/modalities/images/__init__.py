@@ -1,1 +1,1 @@
-"""Readers for images: folders, lists of paths, and array files."""
+"""Images: photos, textures, characters and microscopy, with any number of channels."""

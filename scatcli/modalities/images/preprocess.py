@@ -1,7 +1,5 @@
 """What happens to each image, on its own, before it is transformed."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from scatcli.arrays import Array
@@ -11,12 +9,18 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 _FULL_SCALE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
 
 
-def to_planes(images: Array, color: str) -> Array:
-    """(n, H, W) or (n, H, W, 3) stored pixels to (n, channels, H, W) float32, where white is 1."""
+def to_planes(images: Array, channels: int) -> Array:
+    """(n, H, W) or (n, H, W, C) stored pixels to (n, channels, H, W) float32, where white is 1.
+
+    A grey image is repeated in every channel. For one channel, colour becomes its brightness, and any
+    other number of channels their mean.
+    """
     if images.ndim == 3:
-        planes = np.repeat(images[:, None], 3 if color == "channels" else 1, axis=1).astype(np.float32)
-    elif color == "channels":
+        planes = np.repeat(images[:, None], channels, axis=1).astype(np.float32)
+    elif channels > 1:
         planes = np.moveaxis(images, 3, 1).astype(np.float32, order="C")
+    elif images.shape[3] != len(_LUMA):
+        planes = images.mean(axis=3, dtype=np.float32)[:, None]
     else:
         planes = np.multiply(images[:, None, ..., 0], _LUMA[0], dtype=np.float32)
         for channel in (1, 2):
@@ -25,14 +29,10 @@ def to_planes(images: Array, color: str) -> Array:
     return planes
 
 
-def resized_shape(
-    shape: Shape, size: int | Sequence[int] | None, max_side: int | None, zoom: float = 1.0
-) -> Shape:
-    if size is not None:
-        shape = (size, size) if isinstance(size, int) else (size[0], size[1])
-    elif max_side is not None:
-        zoom *= min(max_side / max(shape), 1)
-    return max(round(shape[0] * zoom), 1), max(round(shape[1] * zoom), 1)
+def mirrored_up_to(planes: Array, side: int) -> Array:
+    """Repeat (..., H, W) in mirror image until no side is shorter than `side`. Its statistics stay."""
+    extra = [(0, (-(-side // length) - 1) * length) for length in planes.shape[-2:]]
+    return np.pad(planes, [(0, 0), (0, 0), *extra], "symmetric") if min(planes.shape[-2:]) < side else planes
 
 
 def resize(planes: Array, shape: Shape) -> Array:

@@ -1,0 +1,1 @@
+"""Encodes samples, caches the coefficients, and exports them."""

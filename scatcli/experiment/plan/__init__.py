@@ -1,0 +1,1 @@
+"""From a config to its data, result rows, candidates, runs and splits."""

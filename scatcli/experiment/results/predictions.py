@@ -1,0 +1,34 @@
+"""The table of every run's predictions."""
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.experiment.results.outcome import Outcome
+from scatcli.sources.dataset import Dataset
+from scatcli.store.csv_text import csv_columns
+
+
+def predictions_csv(dataset: Dataset, rows: list[list[Outcome]]) -> str:
+    """`rows` holds the runs of each result row. A column that a run lacks is empty there."""
+    tables = [
+        _columns(dataset, number, outcome) for number, outcomes in enumerate(rows) for outcome in outcomes
+    ]
+    names = dict.fromkeys(name for table in sorted(tables, key=len, reverse=True) for name in table)
+    return csv_columns(
+        {
+            name: np.concatenate([t[name] if name in t else np.full(len(t["id"]), np.nan) for t in tables])
+            for name in names
+        }
+    )
+
+
+def _columns(dataset: Dataset, row: int, outcome: Outcome) -> dict[str, Array]:
+    count = len(outcome.rows)
+    return {
+        "row": np.full(count, row),
+        "seed": np.full(count, outcome.seed),
+        "part": np.where(np.arange(count) < outcome.test_count, "test", "predicted"),
+        "id": dataset.ids[outcome.rows],
+        "target": dataset.targets[outcome.rows],
+        "prediction": outcome.answers.predictions,
+    } | outcome.answers.class_columns(outcome.classes)

@@ -1,0 +1,191 @@
+"""The results file. `scat evaluate` and `scat study` write these types, and `scat report` reads them."""
+
+import base64
+import io
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
+
+from scatcli.config.schema import Metric
+from scatcli.experiment.results.charts import Chart, Record
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Raise it with any change that an older `scat report` would misread. What format 1 lacks has a default.
+RESULTS_VERSION = 2
+
+Metrics = dict[str, FiniteFloat | None]
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def decoded(png: str) -> "Image":
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(base64.b64decode(png)), formats=["png"]).convert("RGB")
+    except (OSError, SyntaxError) as error:
+        raise ValueError("it is not a PNG image") from error
+
+
+def _checked_png(png: str) -> str:
+    decoded(png)
+    return png
+
+
+class Member(BaseModel):
+    settings: dict[str, Any]
+    weight: FiniteFloat
+
+
+class Run(BaseModel):
+    seed: int
+    chosen: dict[str, Any]  # the settings of the heaviest member
+    members: list[Member] = []
+    metrics: Metrics
+    train_count: int
+    test_count: int
+    group: str | None = None
+
+
+class Published(BaseModel):
+    label: str
+    metric: str
+    value: FiniteFloat
+
+
+class ClassScores(BaseModel):
+    """One class against the rest, over the test samples of all runs."""
+
+    name: str
+    tested: int
+    sensitivity_percent: FiniteFloat
+    specificity_percent: FiniteFloat | None
+    precision_percent: FiniteFloat | None  # None where the class was never predicted
+    auc: FiniteFloat | None
+
+
+class Row(BaseModel):
+    settings: dict[str, Any]
+    metrics: Metrics  # the mean over repeats; a repeat's runs are pooled
+    beats_chance: dict[str, bool] = {}  # by metric
+    classes: list[ClassScores] = []
+    runs: list[Run] = Field(min_length=1)
+    published: list[Published]
+
+
+class Comparison(BaseModel):
+    row: NonNegativeInt
+    best: NonNegativeInt
+    difference: FiniteFloat
+    interval: Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)] | None
+
+
+class Trial(BaseModel):
+    settings: dict[str, Any]
+    metrics: dict[str, FiniteFloat]
+
+
+class Confusion(BaseModel):
+    classes: list[str] = Field(min_length=1)
+    counts: list[list[NonNegativeInt]]
+
+    @model_validator(mode="after")
+    def _square(self) -> Self:
+        _require({len(self.counts), *map(len, self.counts)} == {len(self.classes)}, "it is not square")
+        return self
+
+
+class Mistake(BaseModel):
+    id: str
+    target: str
+    prediction: str
+    png: Annotated[str, AfterValidator(_checked_png)] | None = None
+
+
+class Scatter(BaseModel):
+    target: list[FiniteFloat] = Field(min_length=1)
+    prediction: list[FiniteFloat]
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        _require(len(self.target) == len(self.prediction), "targets and predictions differ in number")
+        return self
+
+
+class Spectrum(BaseModel):
+    wavelet: str = Field(pattern=r"^\w{1,30}$")  # becomes part of a file's name
+    eigenvalues: list[FiniteFloat]
+    grid: list[FiniteFloat]
+    responses: list[list[FiniteFloat]]
+
+    @model_validator(mode="after")
+    def _on_grid(self) -> Self:
+        _require(set(map(len, self.responses)) == {len(self.grid)}, "the responses do not match the grid")
+        return self
+
+
+class RocCurve(BaseModel):
+    name: str  # of the class
+    false_positive_rate: list[FiniteFloat]
+    true_positive_rate: list[FiniteFloat]
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        _require(len(self.false_positive_rate) == len(self.true_positive_rate), "the rates differ in number")
+        return self
+
+
+class Details(BaseModel):
+    """The data of one row's figures."""
+
+    validation: list[Trial] = []
+    confusion: Confusion | None = None
+    roc: list[RocCurve] = []
+    mistakes: list[Mistake] = []
+    scatter: Scatter | None = None
+    spectrum: Spectrum | None = None
+
+
+class DataSummary(BaseModel):
+    samples: int
+    fingerprint: str
+    notes: list[str]
+
+
+class AnyResults(BaseModel):
+    format_version: int = RESULTS_VERSION
+    title: str
+    data: DataSummary
+    versions: dict[str, str]
+
+
+class StudyResults(AnyResults):
+    study: str
+    measurements: list[Record]
+    charts: list[Chart]
+
+
+class EvaluationResults(AnyResults):
+    metric: Metric  # the one that the search optimised, and that rows are compared by
+    rows: list[Row] = Field(min_length=1)
+    comparisons: list[Comparison]
+    details: list[Details]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        trials = [trial for details in self.details for trial in details.validation]
+        scored = [row.metrics for row in self.rows] + [run.metrics for row in self.rows for run in row.runs]
+        _require(len(self.details) == len(self.rows), "rows and details differ in number")
+        _require(
+            all(max(c.row, c.best) < len(self.rows) for c in self.comparisons), "a compared row is absent"
+        )
+        _require(all(self.metric in metrics for metrics in scored), f"a run lacks {self.metric}")
+        _require(
+            all({self.metric, "smoothed"} <= t.metrics.keys() for t in trials), "a trial lacks its score"
+        )
+        return self

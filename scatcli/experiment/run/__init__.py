@@ -1,0 +1,1 @@
+"""One run: search, train, score. `evaluate.py` goes through them in that order."""

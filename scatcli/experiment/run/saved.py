@@ -1,0 +1,130 @@
+"""A model that outlives its run: fit it for saving, score it on other data, and predict with it."""
+
+import logging
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.experiment.features.store import FeatureStore
+from scatcli.experiment.plan.experiment import Experiment, Run
+from scatcli.experiment.plan.splits import Parts
+from scatcli.experiment.results.gather import gather
+from scatcli.experiment.results.schema import EvaluationResults
+from scatcli.experiment.run.evaluate import answer, score, select, train
+from scatcli.modalities.base import Data, PredictOptions
+from scatcli.modalities.registry import modality_named
+from scatcli.pipeline.predictor import Predictor
+from scatcli.pipeline.step import Context
+from scatcli.store.documents import digest
+
+log = logging.getLogger(__name__)
+
+
+def fit_for_saving(experiment: Experiment, use_all: bool) -> Predictor:
+    """The first run's predictor, or one that learns from every labelled sample."""
+    run = experiment.first_run()
+    parts = run.parts(use_all)
+    predictor = train(experiment, run, parts, select(experiment, run, parts, always=True))
+    if _knows_near_copies(experiment, run):
+        predictor.seen.sign(experiment.data.survey.sketches, parts.train)
+    return predictor
+
+
+def evaluate_model(experiment: Experiment, predictor: Predictor) -> tuple[EvaluationResults, Path]:
+    """Score a saved model on the first run's test part, none of which it may have seen."""
+    run = experiment.scoring_run()
+    if (predictor.kind, predictor.task) != (experiment.modality.name, experiment.task):
+        raise InputError(f"the model is for {predictor.task} of {predictor.kind}, and this data set is not")
+    data = _conformed(predictor, experiment.data, PredictOptions())
+    parts = _unseen_parts(experiment, run, predictor, data)
+    store = FeatureStore(
+        data, experiment.modality, predictor.input_spec, experiment.device, data is experiment.data
+    )
+    outcome = score(predictor, store, Context.of(data.dataset), run, parts)
+    name = digest([predictor.chosen, outcome.answers.scores.tolist()])[:8]
+    folder = experiment.folder.with_name(f"{experiment.folder.name}-model-{name}")
+    return gather(experiment, [(run, outcome)], folder), folder
+
+
+def predict(
+    predictor: Predictor, paths: list[Path], device: str, options: PredictOptions
+) -> dict[str, Array]:
+    """The output's columns. Nothing is cached, so this runs where nothing can be written."""
+    modality = modality_named(predictor.kind)
+    for option in fields(options):
+        if getattr(options, option.name) != option.default and option.name not in modality.PREDICT_OPTIONS:
+            raise InputError(
+                f"--{option.name.replace('_', '-')} does not apply to a model of {predictor.kind}: remove it"
+            )
+    dataset = modality.read_new(paths, predictor.input_spec, predictor.task, options)
+    for note in dataset.notes:
+        log.info("%s", note)
+    data = _conformed(predictor, Data(dataset, modality.survey(dataset, cached=False)), options)
+    dataset = data.dataset
+    if len(seen := dataset.ids[predictor.seen.includes(dataset, data.survey.keys)]):
+        log.info(
+            "The model was trained on %d of these samples, or on subjects with their ids (the first is %s), "
+            "so their predictions flatter it. `scat evaluate` writes held-out ones.",
+            len(seen),
+            seen[0],
+        )
+    store = FeatureStore(data, modality, predictor.input_spec, device, cached=False)
+    answers = answer(predictor, store, Context.of(dataset), np.arange(len(dataset)))
+    columns = {"id": dataset.ids, "prediction": answers.predictions} | answers.class_columns(
+        predictor.classes
+    )
+    if predictor.gap_bias is not None and dataset.labelled.any():
+        gaps = answers.predictions - dataset.targets
+        corrected = gaps - np.polyval(predictor.gap_bias, dataset.targets)
+        columns |= {"target": dataset.targets, "gap": gaps, "gap_corrected": corrected}
+    return columns | dataset.columns
+
+
+def _conformed(predictor: Predictor, data: Data, options: PredictOptions) -> Data:
+    recipes = [member.pipeline.recipe for member in predictor.members]
+    return modality_named(predictor.kind).conform(data, recipes, predictor.input_spec, options)
+
+
+def _knows_near_copies(experiment: Experiment, run: Run) -> bool:
+    return experiment.modality.SKETCHES_ARE_PORTABLE and run.splitter.links_near_copies
+
+
+def _unseen_parts(experiment: Experiment, run: Run, predictor: Predictor, data: Data) -> Parts:
+    dataset = experiment.dataset
+    seen = predictor.seen.includes(dataset, data.survey.keys)
+    if (
+        experiment.user.tree.get("split", {}).keys() - {"link_similar"}
+        or dataset.official_test is not None
+        or seen.any()
+    ):
+        parts = run.parts(needs_test=True)
+    else:
+        log.info("The model has seen none of this data and no split is set, so all of it is scored.")
+        parts = Parts(
+            np.arange(0),
+            np.flatnonzero(run.splitter.usable),
+            np.arange(0),
+            np.flatnonzero(~run.splitter.trainable),
+        )
+    if len(known := parts.test[seen[parts.test]]):
+        raise InputError(
+            f"the model was trained on {len(known):,} of the {len(parts.test):,} test samples, or on their "
+            f"subjects (the first is {dataset.ids[known[0]]}), so the score would flatter it: "
+            "use the split that it was fitted with, or new data with ids of its own"
+        )
+    if len(parts.train) or not _knows_near_copies(experiment, run):
+        return parts
+    is_copy = predictor.seen.resembles(experiment.data.survey.sketches, parts.test)
+    if is_copy.any():
+        first = dataset.ids[parts.test[is_copy][0]]
+        found = f"{is_copy.sum():,} of the {len(is_copy):,} samples (the first is {first})"
+        if 2 * is_copy.sum() > len(is_copy):
+            raise InputError(
+                f"the model was trained on near copies of {found}, so the score would flatter it: "
+                "use new data or, if they only look alike, set split.link_similar=false"
+            )
+        log.info("The model was trained on near copies of %s, which are not scored.", found)
+    return replace(parts, test=parts.test[~is_copy])

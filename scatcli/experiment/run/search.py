@@ -1,0 +1,164 @@
+"""Scores every candidate on one set of folds inside the training part, and picks or stacks them."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from scatcli.arrays import Array
+from scatcli.experiment.plan.experiment import Run
+from scatcli.experiment.plan.rows import Row
+from scatcli.experiment.plan.splits import Parts
+from scatcli.experiment.results.metrics import class_weights, measure, shortfall
+from scatcli.experiment.run.learner import Learner
+from scatcli.experiment.run.selection import Pick, Selection, Trial
+from scatcli.modalities.encoder import training_encoders
+from scatcli.pipeline.calibration import Calibration, best_sharpness
+from scatcli.pipeline.stack import StackTarget, on_common_scale
+from scatcli.progress import progress
+
+log = logging.getLogger(__name__)
+
+_STACK_ROWS = 3000  # the weights of a few members are settled long before this many samples
+_SCREENING_ROWS = 750  # with over twice as many, the candidates are first tried on so many
+_LEAST_PER_CLASS = 3  # that thinning for a stack leaves, on average
+_ALWAYS_KEPT = 2  # candidates that pass the screening whatever their weight
+
+
+def search(learner: Learner, run: Run, parts: Parts, always: bool = False) -> Selection:
+    """Where there is nothing to choose, folds are run only if `always`, for their scores' own sake."""
+    row, numbers = run.row, list(range(len(run.row.candidates)))
+    grid = learner.pipeline(row.candidates[0].recipe).model.grid()
+    has_choice = len(numbers) > 1 or len(grid) > 1
+    folds = _Folds(learner, run, parts, search_limit(row, learner.targets[parts.train]))
+    if has_choice and not folds.folds:
+        log.warning("Too few training samples to hold any out: the first candidate is used, untested.")
+    if not folds.folds or not (has_choice or always):
+        return Selection([Trial(0, grid[0])])
+    if not folds.stacks:
+        return folds.selection(numbers)
+    screening_rows = _at_least_per_class(_SCREENING_ROWS, learner.targets[parts.train])
+    if len(numbers) > _ALWAYS_KEPT and len(folds.parts.train) > 2 * screening_rows:
+        numbers = _Folds(learner, run, parts, screening_rows).promising(numbers)
+    return folds.selection(numbers)
+
+
+def search_limit(row: Row, targets: Array) -> int | None:
+    """The most rows that the search learns from."""
+    if row.config.split.search_rows:
+        return row.config.split.search_rows
+    if row.config.average == "auto":
+        return _at_least_per_class(_STACK_ROWS, targets)
+    return min(filter(None, (c.recipe.model_type.SEARCH_ROWS for c in row.candidates)), default=None)
+
+
+def searched_parts(run: Run, parts: Parts, limit: int | None) -> Parts:
+    """Where rare classes count in full, thinning the training part must not lose them."""
+    return run.splitter.thinned(parts, limit, run.seed, keep_rare=run.row.is_balanced)
+
+
+def _at_least_per_class(rows: int, targets: Array) -> int:
+    return rows if targets.dtype.kind == "f" else max(rows, _LEAST_PER_CLASS * len(np.unique(targets)))
+
+
+@dataclass
+class _Leader:
+    """A candidate's best trial, and its held-out scores."""
+
+    trial: int
+    loss: float
+    scores: Array
+    sharpness: float | None = None
+
+
+class _Folds:
+    """The folds of a training part, thinned to `limit` rows, and the targets of the rows they hold out."""
+
+    def __init__(self, learner: Learner, run: Run, parts: Parts, limit: int | None) -> None:
+        self.learner, self.row, self.limit = learner, run.row, limit
+        self.stacks, self.metric = run.row.config.average == "auto", run.metric
+        self.parts = searched_parts(run, parts, limit)
+        self.folds = run.splitter.folds(self.parts, run.seed)
+        self.ends = np.cumsum([len(fold.test) for fold in self.folds], dtype=int)[:-1]
+        self.truth = learner.targets[np.concatenate([np.arange(0), *(fold.test for fold in self.folds)])]
+        self.classes = (
+            np.unique(learner.targets[self.parts.train]) if learner.task == "classification" else ()
+        )
+        if len(self.classes):
+            self.truth = np.searchsorted(self.classes, self.truth)
+        self.weights = class_weights(self.truth) if run.row.is_balanced else np.ones(len(self.truth))
+
+    def selection(self, numbers: list[int]) -> Selection:
+        trials, leaders = self._scored(numbers)
+        if self.stacks:
+            weights = self._target().weights([leader.scores for leader in leaders])
+        else:  # ties go to the earlier candidate
+            count = min(int(self.row.config.average), len(leaders))
+            weights = np.zeros(len(leaders))
+            weights[np.argsort([leader.loss for leader in leaders], kind="stable")[:count]] = 1 / count
+        order = sorted(np.flatnonzero(weights), key=lambda place: (-weights[place], leaders[place].loss))
+        picks = [Pick(leaders[p].trial, float(weights[p]), leaders[p].sharpness) for p in order]
+        scores = np.sum([weights[place] * leaders[place].scores for place in order], axis=0)
+        selection = Selection(trials, picks, measure(self.metric, self.truth, scores))
+        if len(self.classes):
+            selection.calibration = Calibration.fit(scores, self.truth, self.weights)
+        elif np.ptp(self.truth) > 0:
+            # Regression pulls predictions towards the mean: the young look older, and the old younger.
+            selection.gap_bias = np.polyfit(self.truth, scores[:, 0] - self.truth, 1).tolist()
+        return selection
+
+    def promising(self, numbers: list[int]) -> list[int]:
+        """The candidates that earn a weight here, and the best few alone."""
+        _, leaders = self._scored(numbers)
+        kept = self._target().weights([leader.scores for leader in leaders]) > 0
+        kept[np.argsort([leader.loss for leader in leaders], kind="stable")[:_ALWAYS_KEPT]] = True
+        return [number for number, is_kept in zip(numbers, kept, strict=True) if is_kept]
+
+    def _target(self) -> StackTarget:
+        return StackTarget(self.truth, self.weights, len(self.classes))
+
+    def _scored(self, numbers: list[int]) -> tuple[list[Trial], list[_Leader]]:
+        learner, recipes = self.learner, [self.row.candidates[number].recipe for number in numbers]
+        encoders = training_encoders(map(learner.store.encoding, recipes), len(self.parts.train), self.limit)
+        learner.store.compute(encoders, self.parts.train)  # together, so that each sample is decoded once
+        held_out_scores = learner.shared_scores if self.stacks else learner.refitted_scores
+        trials: list[Trial] = []
+        leaders = []
+        with progress(len(numbers), "searching", "candidate") as bar:
+            for number, recipe in zip(numbers, recipes, strict=True):
+                own, leader = self._judged(
+                    number, held_out_scores(recipe, self.parts, self.folds, self.limit)
+                )
+                leader.trial += len(trials)
+                trials += own
+                leaders.append(leader)
+                bar.update()
+        return trials, leaders
+
+    def _judged(self, number: int, grid_scores: Array) -> tuple[list[Trial], _Leader]:
+        """A trial for each point of one candidate's grid, and the best of them."""
+        recipe = self.row.candidates[number].recipe
+        model = self.learner.pipeline(recipe).model
+        values = np.array([measure(self.metric, self.truth, scores) for scores in grid_scores])
+        losses = model.smooth(shortfall(self.metric, values))
+        needs_rescaling = self.stacks and len(self.classes) and not recipe.model_type.FITS_INDICATORS
+        if self.stacks and not needs_rescaling:
+            # On few samples, the squared error ranks far more steadily than a count of mistakes.
+            errors = np.array([self._target().squared_error(scores) for scores in grid_scores])
+            best = int(np.lexsort((errors, losses))[0] if self.row.config.metric else errors.argmin())
+            losses = errors
+        else:
+            best = int(losses.argmin())
+        leader = _Leader(best, float(losses[best]), grid_scores[best].copy())
+        if needs_rescaling:
+            leader.sharpness = best_sharpness(leader.scores, self.truth, self.weights)
+            leader.scores = on_common_scale(leader.scores, leader.sharpness)
+            leader.loss = self._target().squared_error(leader.scores)
+            losses = leader.loss + losses - losses[best]
+        columns = model.grid(), values.tolist(), map(self._spread, grid_scores), losses.tolist()
+        return [Trial(number, *cells) for cells in zip(*columns, strict=True)], leader
+
+    def _spread(self, scores: Array) -> float:
+        by_fold = zip(np.split(self.truth, self.ends), np.split(scores, self.ends), strict=True)
+        values = [measure(self.metric, truth, own) for truth, own in by_fold]
+        return float(np.std(values, ddof=min(len(values) - 1, 1)))
