@@ -15,6 +15,10 @@ from scatcli.transforms.engine import simd
 # Marks a function that compiled code calls, and that is compiled into its caller.
 helper = register_jitable(error_model="numpy", forceinline=True)
 
+# The same, for a function that mostly calls helpers. It is not compiled on its own first, which would
+# compile all of those once more.
+spliced = numba.njit(inline="always")
+
 
 def compiled(*included: ModuleType, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Numba's `njit` with these options, cached. List the other modules whose code the function includes.

@@ -9,7 +9,7 @@ from typing import Any
 from scatcli.arrays import Array
 from scatcli.transforms.engine import blocks, instructions, passes, simd, transfers
 from scatcli.transforms.engine.blocks import GROUP, OFFSET
-from scatcli.transforms.engine.compiling import compiled, helper
+from scatcli.transforms.engine.compiling import compiled, spliced
 from scatcli.transforms.engine.instructions import SCRATCH
 from scatcli.transforms.engine.linking import LinkedProgram
 from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR
@@ -92,7 +92,7 @@ def _run(
                 transfers.transpose(results, VECTOR, result_count, present, output, result_count * FLOAT)
 
 
-@helper
+@spliced
 def _smooth(
     instruction: Any,
     source_map: Any,
@@ -127,7 +127,7 @@ def _smooth(
         target += slice_step
 
 
-@helper
+@spliced
 def _filter_lines(
     instruction: Any,
     source_map: Any,
@@ -156,7 +156,7 @@ def _filter_lines(
             target += target_map.line_bytes
 
 
-@helper
+@spliced
 def _combine(instruction: Any, map_offsets: int, weights: int, target_map: Any, arena: int) -> None:
     """Make a map from the same places of listed maps. Their zeros give the target its zeros."""
     target, sums, terms = arena + target_map.offset, instruction.sum_count, instruction.term_count

@@ -126,3 +126,36 @@ def test_the_narrow_kernel_matches_the_vectors(tmp_path):
     subprocess.run(
         [sys.executable, "-c", script], env=os.environ | narrow, cwd=Path(__file__).parents[3], check=True
     )
+
+
+def on_an_offset(offset, contrast, dtype):
+    return (offset + contrast * np.random.default_rng(0).integers(-3, 4, (2, 64, 70))).astype(dtype)
+
+
+OFFSET_IMAGES = {
+    "uint16": on_an_offset(60000, 1, np.uint16),
+    "int16": on_an_offset(-30000, 1, np.int16),
+    "int32": on_an_offset(2**30, 1, np.int32),
+    "float32": on_an_offset(1, 1e-5, np.float32),
+    "float64": on_an_offset(1e9, 1, np.float64),
+    "tiny": on_an_offset(1e-20, 1e-25, np.float32),
+    "just left alone": on_an_offset(250, 1, np.float32),
+}
+
+
+@pytest.mark.parametrize("parameters", [{}, {"boundary": "zero"}, {"wavelet": "gabor", "order": 1}], ids=str)
+@pytest.mark.parametrize("name", OFFSET_IMAGES)
+def test_a_large_offset_costs_no_accuracy(name, parameters):
+    scattering, images = WaveletScattering(J=5, orientations=2, **parameters), OFFSET_IMAGES[name]
+    untouched = images.copy()
+    expected = reference.scatter(images[1], scattering.get_params())
+    assert reference.path_errors(scattering.coefficients(images)[1], expected).max() < 1e-3
+    np.testing.assert_array_equal(images, untouched)
+
+
+def test_an_offset_leaves_the_other_images_and_orders_alone():
+    ordinary = texture((64, 70), 0).astype(np.float32)
+    images = np.stack([ordinary, OFFSET_IMAGES["uint16"][0]])
+    coefficients = WaveletScattering().coefficients(images)
+    np.testing.assert_array_equal(coefficients[0], WaveletScattering().coefficients(ordinary[None])[0])
+    np.testing.assert_array_equal(coefficients[:, 1:], WaveletScattering(min_order=1).coefficients(images))

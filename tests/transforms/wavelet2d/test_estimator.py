@@ -1,4 +1,6 @@
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from scatcli import AffineClassifier, WaveletScattering
+from scatcli import AffineClassifier, WaveletScattering, threads
+from scatcli.transforms.engine import kernel
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 45, 37), np.uint8)
 
@@ -44,10 +47,36 @@ def test_any_array_gives_the_values_of_a_clean_copy():
         np.testing.assert_array_equal(WaveletScattering().coefficients(x), expected)
 
 
-def test_colour_repeats_the_paths_by_channel():
-    colour = np.moveaxis(IMAGES, 0, -1)[None]
-    planes = WaveletScattering().coefficients(IMAGES)
-    np.testing.assert_array_equal(WaveletScattering().coefficients(colour)[0], np.concatenate(planes))
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 50])
+def test_any_number_of_channels_repeats_the_paths(channels):
+    images = np.random.default_rng(0).random((2, 12, 14, channels))
+    scattering = WaveletScattering(J=2).fit(images)
+    planes = [scattering.coefficients(images[..., channel]) for channel in range(channels)]
+    np.testing.assert_array_equal(scattering.coefficients(images), np.concatenate(planes, axis=1))
+    assert len(scattering.get_feature_names_out()) == scattering.transform(images).shape[1]
+
+
+def test_a_list_of_mixed_sizes_runs_on_several_threads_at_once(monkeypatch):
+    images = [np.random.default_rng(side).random((side, 150)) for side in (120, 140, 130, 150)]
+    scattering = WaveletScattering(pooling="global")
+    expected = np.concatenate([scattering.coefficients(image[None]) for image in images])
+    both_are_running, run = threading.Barrier(2, timeout=30), kernel.run
+
+    def run_together(*arguments):
+        both_are_running.wait()
+        run(*arguments)
+
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    monkeypatch.setattr(kernel, "run", run_together)
+    np.testing.assert_array_equal(scattering.coefficients(images), expected)
+
+
+def test_several_callers_can_plan_and_transform_at_once():
+    images = [np.random.default_rng(side).random((1, side, 77)) for side in range(40, 70)] * 2
+    scattering = WaveletScattering(orientations=5, sigma=1.1, pooling="global")
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(scattering.coefficients, images))
+    np.testing.assert_array_equal(together, [scattering.coefficients(image) for image in images])
 
 
 def test_mixed_sizes_need_global_pooling():

@@ -1,10 +1,13 @@
+import weakref
+
 import numpy as np
 import pytest
 
 import scatcli
 from scatcli import AffineClassifier, WaveletScattering
+from tests.transforms.wavelet2d import reference
 from tests.transforms.wavelet2d.reference import path_errors
-from tests.transforms.wavelet2d.test_accuracy import KEYS, VECTORS
+from tests.transforms.wavelet2d.test_accuracy import KEYS, OFFSET_IMAGES, VECTORS
 
 torch = pytest.importorskip("torch")
 
@@ -73,3 +76,96 @@ def test_a_model_gives_the_same_scores_on_a_device(device):
 def test_an_unknown_device_is_explained():
     with pytest.raises(ValueError, match="'abacus' cannot be used"):
         WaveletScattering(device="abacus").coefficients(np.ones((1, 8, 8)))
+
+
+@pytest.mark.parametrize("name", ["uint16", "int32", "float32", "float64"])
+def test_a_large_offset_costs_no_accuracy(name):
+    images, scattering = OFFSET_IMAGES[name], WaveletScattering(J=5, orientations=2, device="cpu:0")
+    expected = reference.scatter(images[1], scattering.get_params())
+    from_module = scatcli.TorchScattering(**scattering.get_params())(torch.from_numpy(images)).numpy()
+    for coefficients in (scattering.coefficients(images), from_module):
+        assert path_errors(coefficients[1], expected).max() < 1e-3
+
+
+def test_gradients_pass_through_a_large_offset():
+    module, x = scatcli.TorchScattering(J=2), torch.from_numpy(OFFSET_IMAGES["float64"] - 1e9)
+    gradient = torch.func.grad(lambda images: module(images).sum())
+    torch.testing.assert_close(gradient(x + 1e6), gradient(x), rtol=1e-4, atol=1e-4)
+
+
+CAPTURES = {
+    "export": lambda module, x: torch.export.export(module, (x,)).module(),
+    "trace": lambda module, x: torch.jit.trace(module, x),
+    "vmap": lambda module, x: torch.vmap(module),
+    "jvp": lambda module, x: lambda images: torch.func.jvp(module, (images,), (images,))[0],
+}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize("rotation_invariant", [False, True])
+@pytest.mark.parametrize("name", CAPTURES)
+def test_a_captured_module_and_all_later_ones_give_real_values(name, rotation_invariant):
+    # A size of its own, so that the capture is the first to need its operators.
+    shape = (2, 9 + 2 * list(CAPTURES).index(name) + rotation_invariant, 7)
+    parameters = {"J": 2, "orientations": 2, "sigma": 1.05, "rotation_invariant": rotation_invariant}
+    x = np.random.default_rng(0).random(shape, np.float32)
+    captured = CAPTURES[name](scatcli.TorchScattering(**parameters), torch.zeros(shape))
+    for module in (captured, scatcli.TorchScattering(**parameters)):
+        actual = module(torch.from_numpy(x)).numpy()
+        np.testing.assert_allclose(actual, WaveletScattering(**parameters).coefficients(x), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("rotation_invariant", [False, True])
+def test_vmap_and_jvp_are_finite_at_zero(rotation_invariant):
+    module = scatcli.TorchScattering(J=2, orientations=2, rotation_invariant=rotation_invariant)
+    x = torch.zeros(2, 9, 8, requires_grad=True)
+    torch.vmap(module)(x).sum().backward()
+    _, tangent = torch.func.jvp(module, (x.detach(),), (torch.ones(2, 9, 8),))
+    by_sample = torch.vmap(torch.func.grad(lambda image: module(image).sum()))(x.detach())
+    for derivative in (x.grad, tangent, by_sample):
+        assert torch.isfinite(derivative).all()
+        assert derivative.abs().sum() > 0
+
+
+def test_a_device_without_autocast_works():
+    assert scatcli.TorchScattering(J=1)(torch.empty(2, 8, 8, device="meta")).shape == (2, 7, 4, 4)
+
+
+class PeakMemory(torch.utils._python_dispatch.TorchDispatchMode):
+    """Follows the bytes of all live tensors."""
+
+    def __init__(self):
+        super().__init__()
+        self.storages, self.peak = weakref.WeakSet(), 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        if isinstance(result, torch.Tensor):
+            self.storages.add(result.untyped_storage())
+            self.peak = max(self.peak, sum(storage.nbytes() for storage in self.storages))
+        return result
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"order": 0},
+        {"orientations": 1},
+        {"orientations": 2, "equal_scales": True},
+        {"oversampling": 3, "orientations": 4},
+        {"order": 3, "orientations": 3, "equal_scales": True},
+        {"orientations": 4, "equal_scales": True, "rotation_invariant": True},
+    ],
+    ids=str,
+)
+def test_batches_fit_the_free_memory(parameters, monkeypatch):
+    free = 2**23
+    monkeypatch.setattr("scatcli.transforms.engine.torch_backend.free_bytes", lambda device: free)
+    images = np.random.default_rng(0).random(
+        (12 if "orientations" in parameters else 200, 32, 32), np.float32
+    )
+    with PeakMemory() as memory:
+        actual = WaveletScattering(**parameters, device="cpu:0").coefficients(images)
+    assert 0 < memory.peak <= free // 2
+    np.testing.assert_allclose(actual, WaveletScattering(**parameters).coefficients(images), atol=1e-6)
