@@ -1,6 +1,6 @@
 """Wavelet scattering against Kymatio and pytorch_wavelets, side by side.
 
-python benchmarks/wavelet.py [--device cuda] [--headline]
+python benchmarks/wavelet.py [--device cuda] [--headline] [--new-sizes]
 """
 
 import argparse
@@ -153,17 +153,39 @@ def against_the_machine(threads: int) -> None:
         )
 
 
+def new_sizes() -> None:
+    """What the first image of a size costs beyond the second, on one thread."""
+    use_threads(1)
+    heading("Sides", "Rotation-invariant", "Planning, ms", "Transform, ms")
+    random = np.random.default_rng(0)
+    for invariant in (False, True):
+        scattering = WaveletScattering(
+            4, 8, pooling="global", equal_scales=True, rotation_invariant=invariant
+        )
+        scattering.coefficients(images(1, (60, 60)))  # loads the kernel
+        for low, high in ((64, 256), (64, 80)):
+            shapes = {tuple(shape) for shape in random.integers(low, high + 1, (100, 2)).tolist()}
+            jobs = [partial(scattering.coefficients, images(1, shape)) for shape in shapes]
+            first, second = 1e3 * np.mean([(seconds(job), seconds(job)) for job in jobs], axis=0)
+            row(f"{low} to {high}", "yes" if invariant else "no", f"{first - second:.1f}", f"{second:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--headline", action="store_true", help="only the four batch cases")
+    parser.add_argument("--new-sizes", action="store_true", help="only the cost of planning a new size")
     arguments, threads = parser.parse_args(), thread_count()
+    if arguments.new_sizes:
+        new_sizes()
+        return
     heading("Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT")
     for case in HEADLINE + ([] if arguments.headline else OTHERS):
         use_threads(case.threads or threads)
         compare(case, arguments.device)
     if arguments.device == "cpu" and not arguments.headline:
         against_the_machine(threads)
+        new_sizes()
 
 
 if __name__ == "__main__":

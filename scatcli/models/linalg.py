@@ -11,18 +11,9 @@ def inner(left: Array, right: Array, device: str) -> Array:
     """All inner products between the rows of two matrices."""
     if device == "cpu":
         return left @ right.T
-    from scatcli.transforms.torch_device import full_precision, to_device
+    from scatcli.transforms.torch_device import inner_products
 
-    dtype = np.result_type(left, right)
-    with full_precision():
-        return (
-            (
-                to_device(left.astype(dtype, copy=False), device)
-                @ to_device(right.astype(dtype, copy=False), device).T
-            )
-            .cpu()
-            .numpy()
-        )
+    return inner_products(left, right, device)
 
 
 def cholesky(matrix: Array, alpha: float, penalties: Array | float = 1.0) -> Array:

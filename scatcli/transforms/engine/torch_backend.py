@@ -24,6 +24,8 @@ _MOST_BATCH_BYTES = 2**31  # enough work to fill a large GPU
 _LIVE_INTERMEDIATES = 10  # at its peak, a cascade holds less than so many times its largest tensor
 _OUTPUT_COPIES = 3  # the averages are made, joined, and put in order
 
+_cached_plan = lru_cache(maxsize=128)(plan_cascade)
+
 
 class TorchBackend:
     """Carries out the operations of `Backend` at once."""
@@ -75,9 +77,7 @@ class TorchBackend:
 
     def apply(self, maps: Tensor, operator: Operator, axis: int, filters: tuple[int, ...]) -> Tensor:
         """Some of an operator's filters along an axis, counted from the end. They become a new first axis."""
-        # While torch exports or compiles, tensors are only stand-ins, which must never enter a cache.
-        is_real = type(maps) is torch.Tensor and not torch.compiler.is_compiling()
-        make_blocks = _cached_blocks if is_real else _device_blocks
+        make_blocks = _cached_blocks if _is_plain(maps) else _device_blocks
         results = []
         for start, matrix in make_blocks(operator, filters, maps.device, maps.dtype):
             window = maps.narrow(axis, start, matrix.shape[1])
@@ -90,7 +90,7 @@ class TorchBackend:
 
     def measured(self, tensor: Tensor) -> Tensor:
         """Note the size of an intermediate, from which the size of a batch is chosen."""
-        if type(tensor) is torch.Tensor and not torch.jit.is_tracing():
+        if _is_plain(tensor):
             self.largest_tensor = max(self.largest_tensor, tensor.numel())
         return tensor
 
@@ -112,7 +112,12 @@ class TorchTransform:
         mean = maps.detach().mean(axes, keepdim=True)
         variance = (maps.detach() - mean).square().mean(axes, keepdim=True)
         offsets = torch.where(mean.abs() > LARGE_OFFSET * variance.sqrt(), mean, 0)
-        coefficients = self._backend_after(settings, maps - offsets).coefficients(settings.paths)
+        if samples.is_floating_point():
+            maps = maps - offsets
+        else:  # float32 may have lost the last digits of large integers
+            offsets = offsets.round()
+            maps = (samples[:, None].long() - offsets.long()).to(maps.dtype)
+        coefficients = self._backend_after(settings, maps).coefficients(settings.paths)
         if settings.min_order == 0:
             coefficients[:, :1] += offsets
         return coefficients
@@ -143,9 +148,15 @@ class TorchTransform:
 
     def _backend_after(self, settings: CascadeSettings, maps: Tensor) -> TorchBackend:
         shape = tuple(int(length) for length in maps.shape[2:])  # `torch.jit.trace` gives them as tensors
-        plan = plan_cascade(settings, self._bank_filters, shape)
+        maps = maps.expand(-1, -1, *shape)  # so that a traced graph refuses any other size
+        plan = _cached_plan(settings, self._bank_filters, shape)
         with full_precision(), without_autocast(maps.device):
             return self._run(settings, plan, maps)
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    """False while torch records a graph. New tensors are then stand-ins, which must never enter a cache."""
+    return type(tensor) is torch.Tensor and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
 
 
 def _device_blocks(

@@ -115,6 +115,15 @@ def test_a_captured_module_and_all_later_ones_give_real_values(name, rotation_in
         np.testing.assert_allclose(actual, WaveletScattering(**parameters).coefficients(x), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+def test_a_traced_module_takes_any_batch_and_refuses_another_size():
+    module, x = scatcli.TorchScattering(J=1, orientations=2), torch.rand(5, 8, 8)
+    traced = torch.jit.trace(module, x[:2])
+    torch.testing.assert_close(traced(x), module(x))
+    with pytest.raises(RuntimeError, match="size"):
+        traced(torch.rand(2, 12, 12))
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("rotation_invariant", [False, True])
 def test_vmap_and_jvp_are_finite_at_zero(rotation_invariant):
