@@ -6,6 +6,7 @@ python benchmarks/wavelet.py [--device cuda] [--headline] [--new-sizes]
 import argparse
 import os
 from functools import partial
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -153,6 +154,12 @@ def against_the_machine(threads: int) -> None:
         )
 
 
+def cpu_seconds(job: partial) -> float:
+    start = process_time()
+    job()
+    return process_time() - start
+
+
 def new_sizes() -> None:
     """What the first image of a size costs beyond the second, on one thread."""
     use_threads(1)
@@ -166,7 +173,7 @@ def new_sizes() -> None:
         for low, high in ((64, 256), (64, 80)):
             shapes = {tuple(shape) for shape in random.integers(low, high + 1, (100, 2)).tolist()}
             jobs = [partial(scattering.coefficients, images(1, shape)) for shape in shapes]
-            first, second = 1e3 * np.mean([(seconds(job), seconds(job)) for job in jobs], axis=0)
+            first, second = 1e3 * np.mean([(cpu_seconds(job), cpu_seconds(job)) for job in jobs], axis=0)
             row(f"{low} to {high}", "yes" if invariant else "no", f"{first - second:.1f}", f"{second:.1f}")
 
 

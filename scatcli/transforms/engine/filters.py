@@ -23,8 +23,8 @@ _MOST_FITTED_PAIRS = 40  # longer filters are too slow to fit, and are simply cu
 _CUT_IN_WIDTHS = 4.0  # there a Gaussian has fallen to 3.4e-4 of its peak, just under the tolerance
 
 # The halving filter has 10 or 11 taps. Its passband need not be flat, since the taps that follow it are
-# fitted to undo its droop. What they cannot undo is aliasing, so these three numbers are tuned to make
-# it vanish near the highest frequency, which halving folds onto the lowest ones, where the wide filters lie.
+# fitted to undo its droop. They cannot undo aliasing. With these three numbers, its gain is below the
+# tolerance from 0.6 of the highest frequency up, which is what halving folds onto the wide filters' band.
 _HALVING_REACH = 5.2  # the half-width of its Kaiser window, in samples
 _HALVING_CUTOFF = 0.146  # of its sinc, as a share of the highest frequency
 _HALVING_KAISER_BETA = 7.06
