@@ -6,8 +6,10 @@ from pathlib import Path
 
 from scatcli.errors import InputError
 
+MAP_MAKER = "scat predict --map"  # a map's PNG names this as its software
+
 _PREDICTIONS = re.compile(
-    rb'id,prediction(,"?score_|,target,gap,|,outside_training_range|\n)|\{\s*"predictions":'
+    rb'id,prediction(,"?score_|,image,top,|,target,gap,|,outside_training_range|\n)|\{\s*"predictions":'
 )
 
 
@@ -29,6 +31,23 @@ def check_predictions_output(path: Path | None) -> None:
             return bool(_PREDICTIONS.match(file.read(64)))
 
     _check_output(path, "scat predictions", holds_predictions)
+
+
+def check_map_output(path: Path, table: Path | None) -> None:
+    from PIL import Image
+
+    def is_map(path: Path) -> bool:
+        try:
+            with Image.open(path, formats=["PNG"]) as image:
+                return image.info.get("Software") == MAP_MAKER
+        except (OSError, ValueError, Image.DecompressionBombError):
+            return False
+
+    if path.suffix.lower() != ".png":
+        raise InputError(f"the map is a PNG, and {path} has another suffix: end its name in .png")
+    if table and table.resolve() == path.resolve():
+        raise InputError(f"-o and --map both name {path}: give each a file of its own")
+    _check_output(path, "scat map", is_map)
 
 
 def _check_output(path: Path | None, kind: str, is_of_kind: Callable[[Path], bool]) -> None:

@@ -1,6 +1,7 @@
 """What the engine asks of a kind of data. A modality answers it, and the engine knows nothing else."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
@@ -11,6 +12,7 @@ from scatcli.config.recipe import Principal, Recipe
 from scatcli.config.schema import Choices
 from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.survey import Survey, survey_samples
+from scatcli.modalities.tiled import Tiled
 from scatcli.pipeline.components import PrincipalComponents
 from scatcli.pipeline.pipeline import Pipeline
 from scatcli.pipeline.step import Step
@@ -34,6 +36,7 @@ class PredictOptions:
 
     target: str | None = None  # the column with the true values
     resize: bool = False  # the samples show what the training samples did, at another resolution
+    tile: tuple[int, int] | None = None  # each sample is predicted in tiles of this size
 
 
 class Modality(ABC, Generic[OwnRecipe]):
@@ -118,11 +121,21 @@ class Modality(ABC, Generic[OwnRecipe]):
         """
         return {}
 
+    def measure_inputs(self, data: Data, rows: Array) -> InputSpec:
+        """Further entries of the input spec that cost a pass over the samples. Only saved models get them."""
+        return {}
+
     def conform(
         self, data: Data, recipes: list[OwnRecipe], input_spec: InputSpec, options: PredictOptions
     ) -> Data:
         """New samples in the form that a saved model takes, or an InputError that says why they are not."""
         return data
+
+    def cut(
+        self, dataset: Dataset, recipes: list[OwnRecipe], input_spec: InputSpec, options: PredictOptions
+    ) -> Iterator[Tiled]:
+        """Each new sample as checked tiles, in place of `conform`. Needed if `tile` is an option."""
+        raise NotImplementedError
 
     # Showing
 

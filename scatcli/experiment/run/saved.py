@@ -18,6 +18,7 @@ from scatcli.modalities.base import Data, PredictOptions
 from scatcli.modalities.registry import modality_named
 from scatcli.pipeline.predictor import Predictor
 from scatcli.pipeline.step import Context
+from scatcli.sources.dataset import Dataset
 from scatcli.store.documents import digest
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def fit_for_saving(experiment: Experiment, use_all: bool) -> Predictor:
     run = experiment.first_run()
     parts = run.parts(use_all)
     predictor = train(experiment, run, parts, select(experiment, run, parts, always=True))
+    predictor.input_spec |= experiment.modality.measure_inputs(experiment.data, parts.train)
     if _knows_near_copies(experiment, run):
         predictor.seen.sign(experiment.data.survey.sketches, parts.train)
     return predictor
@@ -54,14 +56,7 @@ def predict(
 ) -> dict[str, Array]:
     """The output's columns. Nothing is cached, so this runs where nothing can be written."""
     modality = modality_named(predictor.kind)
-    for option in fields(options):
-        if getattr(options, option.name) != option.default and option.name not in modality.PREDICT_OPTIONS:
-            raise InputError(
-                f"--{option.name.replace('_', '-')} does not apply to a model of {predictor.kind}: remove it"
-            )
-    dataset = modality.read_new(paths, predictor.input_spec, predictor.task, options)
-    for note in dataset.notes:
-        log.info("%s", note)
+    dataset = read_new(predictor, paths, options)
     data = _conformed(predictor, Data(dataset, modality.survey(dataset, cached=False)), options)
     dataset = data.dataset
     if len(seen := dataset.ids[predictor.seen.includes(dataset, data.survey.keys)]):
@@ -81,6 +76,19 @@ def predict(
         corrected = gaps - np.polyval(predictor.gap_bias, dataset.targets)
         columns |= {"target": dataset.targets, "gap": gaps, "gap_corrected": corrected}
     return columns | dataset.columns
+
+
+def read_new(predictor: Predictor, paths: list[Path], options: PredictOptions) -> Dataset:
+    modality = modality_named(predictor.kind)
+    for option in fields(options):
+        if getattr(options, option.name) != option.default and option.name not in modality.PREDICT_OPTIONS:
+            raise InputError(
+                f"--{option.name.replace('_', '-')} does not apply to a model of {predictor.kind}: remove it"
+            )
+    dataset = modality.read_new(paths, predictor.input_spec, predictor.task, options)
+    for note in dataset.notes:
+        log.info("%s", note)
+    return dataset
 
 
 def _conformed(predictor: Predictor, data: Data, options: PredictOptions) -> Data:

@@ -12,7 +12,7 @@ from scatcli.sources.scanning import a_few
 
 _HEADERS_READ = 500
 _DECODED_PER_TYPE = 8
-_MOST_BRIGHTNESS_RATIO = 6  # 12 bits in a 16-bit file are 16 times too dark
+MOST_BRIGHTNESS_RATIO = 6  # 12 bits in a 16-bit file are 16 times too dark
 
 
 def check_one_scale(paths: Sequence[Path], decode: Callable[[Path], Array]) -> None:
@@ -25,16 +25,16 @@ def check_one_scale(paths: Sequence[Path], decode: Callable[[Path], Array]) -> N
     if len(by_type) < 2:
         return
     peaks = {
-        name: max(_peak(decode(path)) for path in a_few(files, _DECODED_PER_TYPE))
+        name: max(peak(decode(path)) for path in a_few(files, _DECODED_PER_TYPE))
         for name, files in by_type.items()
     }
     dark, *_, bright = sorted(peaks, key=peaks.__getitem__)
-    if 0 < _MOST_BRIGHTNESS_RATIO * peaks[dark] < peaks[bright]:
+    if 0 < MOST_BRIGHTNESS_RATIO * peaks[dark] < peaks[bright]:
         raise InputError(
             f"{dark} images such as {by_type[dark][0]} reach {peaks[dark]:.2g} of white, but {bright} images "
             f"such as {by_type[bright][0]} reach {peaks[bright]:.2g}: save them all at one depth and scale"
         )
 
 
-def _peak(pixels: Array) -> float:
+def peak(pixels: Array) -> float:
     return max(float(pixels.max()), -float(pixels.min())) / white_level(pixels)

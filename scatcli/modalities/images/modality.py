@@ -1,5 +1,6 @@
 """Images, as the engine sees them."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,14 @@ from scatcli.errors import InputError
 from scatcli.modalities.base import Data, InputSpec, Modality, PredictOptions
 from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.images import defaults, reader, sizes
+from scatcli.modalities.images.brightness import describe_brightness
 from scatcli.modalities.images.encoder import image_encoding
 from scatcli.modalities.images.new_images import check_channels, conform_images
 from scatcli.modalities.images.preview import thumbnail
 from scatcli.modalities.images.recipe import ImageRecipe
 from scatcli.modalities.images.sketch import sketch_images
+from scatcli.modalities.images.tiles import cut_images
+from scatcli.modalities.tiled import Tiled
 from scatcli.pipeline.pipeline import Pipeline
 from scatcli.sources.dataset import Dataset, DatasetSpec, Task
 
@@ -28,7 +32,7 @@ class Images(Modality[ImageRecipe]):
     name = "images"
     recipe_type = ImageRecipe
     HOW_TO_LABEL = "put the images in one folder a class, or list them with labels in a CSV"
-    PREDICT_OPTIONS = ("resize",)
+    PREDICT_OPTIONS = ("resize", "tile")
 
     def recognises(self, spec: DatasetSpec) -> bool:
         return reader.recognises(spec)
@@ -95,6 +99,15 @@ class Images(Modality[ImageRecipe]):
             "sides": [float(sides.min()), float(sides.max())],  # of a square with the same area
             "resizes": automatic,
         }
+
+    def measure_inputs(self, data: Data, rows: Array) -> InputSpec:
+        return {"brightness": describe_brightness(data.dataset.samples, rows)}
+
+    def cut(
+        self, dataset: Dataset, recipes: list[ImageRecipe], input_spec: InputSpec, options: PredictOptions
+    ) -> Iterator[Tiled]:
+        assert options.tile
+        return cut_images(dataset, recipes, input_spec, options.tile, options.resize)
 
     def conform(
         self, data: Data, recipes: list[ImageRecipe], input_spec: InputSpec, options: PredictOptions

@@ -10,6 +10,7 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.modalities.base import Data, InputSpec
 from scatcli.modalities.images import preprocess
+from scatcli.modalities.images.brightness import ScaleCheck
 from scatcli.modalities.images.recipe import ImageRecipe
 from scatcli.modalities.survey import Survey
 from scatcli.sources.dataset import Samples
@@ -21,7 +22,7 @@ _SAME_VIEW = 1.25  # an image within this factor of the training sizes is taken 
 _WIDER_VIEW = 2  # beyond this factor, a larger image may as well show more as show the same more finely
 
 
-class _Resized(Samples):
+class Resized(Samples):
     """Some of the images at another size."""
 
     def __init__(self, images: Samples, shapes: Array) -> None:
@@ -45,7 +46,10 @@ class _Resized(Samples):
 
 
 def conform_images(data: Data, recipes: list[ImageRecipe], spec: InputSpec, resize: bool) -> Data:
-    check_channels(data, spec["channels"], any(r.preprocess.color == "channels" for r in recipes))
+    check_channels(data, spec["channels"], are_apart(recipes))
+    scale = scale_check(recipes, spec)
+    scale.add_all(data.dataset.samples, data.dataset.ids)
+    scale.finish()
     if "sides" in spec:
         data = _at_training_size(data, recipes, spec, resize)
     elif resize:
@@ -63,15 +67,30 @@ def conform_images(data: Data, recipes: list[ImageRecipe], spec: InputSpec, resi
     return data
 
 
+def are_apart(recipes: list[ImageRecipe]) -> bool:
+    """Whether any recipe transforms each channel on its own."""
+    return any(recipe.preprocess.color == "channels" for recipe in recipes)
+
+
+def scale_check(recipes: list[ImageRecipe], spec: InputSpec) -> ScaleCheck:
+    """A model that standardises every image takes any scale."""
+    is_immune = all(recipe.preprocess.standardize for recipe in recipes)
+    return ScaleCheck(None if is_immune else spec.get("brightness"))
+
+
 def check_channels(data: Data, channels: int, are_apart: bool) -> None:
+    for (found, _, _), first, _ in data.survey.distinct_shapes:
+        check_channel_count(data.dataset.ids[first], found, channels, are_apart)
+
+
+def check_channel_count(name: str, found: int, channels: int, are_apart: bool) -> None:
     """Grey and colour photos mix. Other channels are measurements, which nothing can stand in for."""
     allowed = {1, 3} if channels == 3 else {channels}
-    for (found, _, _), first, _ in data.survey.distinct_shapes:
-        if found not in allowed and (are_apart or found > 1):
-            raise InputError(
-                f"{data.dataset.ids[first]} has {found} channel(s), where the training images have "
-                f"{'1 or 3' if channels == 3 else channels}: save them all with the same channels"
-            )
+    if found not in allowed and (are_apart or found > 1):
+        raise InputError(
+            f"{name} has {found} channel(s), where the training images have "
+            f"{'1 or 3' if channels == 3 else channels}: save them all with the same channels"
+        )
 
 
 def _at_training_size(data: Data, recipes: list[ImageRecipe], spec: InputSpec, resize: bool) -> Data:
@@ -94,7 +113,7 @@ def _at_training_size(data: Data, recipes: list[ImageRecipe], spec: InputSpec, r
     factors = math.sqrt(math.prod(spec["shape"])) / sides[is_odd]
     shapes[is_odd, 1:] = np.maximum(np.rint(shapes[is_odd, 1:] * factors[:, None]), 1)
     log.info("%d image(s) are resized to the training images' size.", is_odd.sum())
-    dataset = replace(data.dataset, samples=_Resized(data.dataset.samples, shapes))
+    dataset = replace(data.dataset, samples=Resized(data.dataset.samples, shapes))
     return Data(dataset, Survey(survey.keys, shapes, lambda: survey.sketches))
 
 

@@ -1,6 +1,7 @@
-"""A thumbnail of an image, for the report."""
+"""Small pictures of an image, for the report and for maps."""
 
 import io
+import math
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from scatcli.modalities.images import preprocess
 from scatcli.modalities.images.recipe import Preprocess
 
 _SIDE = 96
+_OVERVIEW_SIDE = 1024
 
 
 def thumbnail(image: Array) -> bytes:
@@ -22,3 +24,12 @@ def thumbnail(image: Array) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(np.dstack(list(levels)) if is_colour else levels[0]).save(buffer, "png")
     return buffer.getvalue()
+
+
+def overview(image: Array) -> Array:
+    """(H, W) grey levels from 0 to 255, at a contrast that a few extreme pixels do not spoil."""
+    step = math.ceil(max(image.shape[:2]) / (2 * _OVERVIEW_SIDE))
+    plane = preprocess.to_planes(image[None, ::step, ::step], 1)[0, 0]
+    plane = preprocess.resize(plane, Preprocess(max_side=_OVERVIEW_SIDE).resized(plane.shape))
+    black, white = np.quantile(plane, (0.005, 0.995))
+    return (255 * (plane - black) / (white - black or 1)).clip(0, 255).astype(np.uint8)
