@@ -23,7 +23,8 @@ _OPACITY = 0.55
 _MOST_CLASSES = 20  # more colours than these cannot be told apart
 _OTHERS = "#ffffff"
 _MOST_OUTLINES = 2500  # the outlines of more tiles would hide the image
-_HUES = (*COLOURS[:6], "#f0e442", "#7b3294")  # none is grey, as the image is
+# The image varies in lightness, so these differ in hue.
+_HUES = (*COLOURS[:3], "#f0e442", "#ff2fb3", "#00e5ff", "#6a1fd0", "#7ce000")
 
 
 def draw_map(columns: dict[str, Array], overviews: list[Array], classes: Array, maker: str) -> bytes:
