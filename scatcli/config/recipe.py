@@ -12,7 +12,7 @@ from pydantic import Field
 from scatcli.models.parameters import MODELS, ModelParameters
 from scatcli.parameters import Count, Section, key
 
-Normalization: TypeAlias = Literal["none", "path", "sqrt", "log"]
+Normalization: TypeAlias = Literal["none", "path", "sqrt", "log", "standardize", "log_standardize"]
 
 
 def one_of(*sections: type[Section]) -> Any:
@@ -50,7 +50,7 @@ class Recipe(Section):
 
     @classmethod
     def implied(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """The transform's keys that these dotted keys leave no choice about."""
+        """The dotted keys that these ones leave no choice about."""
         model = MODELS.get(settings.get("model.kind", ""))
         return {"transform.kind": "none"} if model and model.READS_COLUMNS else {}
 

@@ -1,5 +1,6 @@
 """Fills in the defaults that depend on the kind of data and the task, and validates the result."""
 
+from copy import deepcopy
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -45,13 +46,19 @@ class Resolver:
         return recipe
 
     def with_kinds(self, tree: Tree) -> Tree:
-        """The tree with the kinds of its model and transform filled in."""
+        """The tree with the kinds of its model and transform, and what its keys imply, filled in."""
         model = {"kind": self._default_model(tree)} | tree.get("model", {})
-        transform = {"kind": next(iter(self.keys.sections["transform"]))}
-        chosen = flattened({"model": model, "transform": tree.get("transform", {})})
-        for dotted, value in self.recipe_type.implied(chosen).items():
-            transform[dotted.partition(".")[2]] = value
-        return tree | {"model": model, "transform": transform | tree.get("transform", {})}
+        chosen = flattened(
+            {name: tree[name] for name in self.keys.of_recipe if name in tree} | {"model": model}
+        )
+        defaults = {"transform.kind": next(iter(self.keys.sections["transform"]))} | self.recipe_type.implied(
+            chosen
+        )
+        filled = deepcopy(tree) | {"model": model}
+        for dotted, value in defaults.items():
+            section, _, name = dotted.rpartition(".")
+            (filled.setdefault(section, {}) if section else filled).setdefault(name, value)
+        return filled
 
     def with_choice(self, tree: Tree, choice: dict[str, Any]) -> tuple[Tree, dict[str, Any]]:
         """Set those keys of a search or sweep that apply to the resulting kinds, and say which they were."""

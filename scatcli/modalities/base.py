@@ -111,8 +111,8 @@ class Modality(ABC, Generic[OwnRecipe]):
             return {"transform": PrincipalComponents(recipe.transform.components)}
         return {}
 
-    def pipeline(self, recipe: OwnRecipe, task: Task, device: str) -> Pipeline:
-        return Pipeline(recipe, self.steps(recipe), task, device)
+    def pipeline(self, recipe: OwnRecipe, task: Task, device: str, weights: Array | None = None) -> Pipeline:
+        return Pipeline(recipe, self.steps(recipe), task, device, weights)
 
     def input_spec(self, data: Data, rows: Array, spec: DatasetSpec, automatic: bool) -> InputSpec:
         """What a model that learns from `rows` must remember of its inputs.

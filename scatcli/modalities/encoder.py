@@ -48,10 +48,9 @@ class Batch:
         return parallel_map(function, numbers) if is_spread else [function(number) for number in numbers]
 
     def in_order(self, results: list[Array]) -> Array:
-        """One array in the samples' order, from one for each stack."""
-        if len(results) == 1:
-            return results[0]
-        return np.concatenate(results)[np.argsort(np.concatenate(self.places))]
+        """One array in the samples' order, from one or more for each stack."""
+        joined = results[0] if len(results) == 1 else np.concatenate(results)
+        return joined if len(self.places) == 1 else joined[np.argsort(np.concatenate(self.places))]
 
 
 class Encoder(ABC):
@@ -72,6 +71,11 @@ class Encoder(ABC):
     @abstractmethod
     def __call__(self, batch: Batch) -> Array:
         """(n, paths, *cells) coefficients. The caller may overwrite them."""
+
+    @property
+    def weights(self) -> Array | None:
+        """How much each output value counts in a squared distance, once standardised. Default: all alike."""
+        return None
 
     def held_values(self, shapes: Array) -> Array:
         """How many values each sample has at its largest, while it is being encoded."""

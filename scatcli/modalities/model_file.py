@@ -15,7 +15,7 @@ from scatcli.store.documents import load_versioned_document, save_document
 
 FORMAT, FORMAT_VERSION = "scat model", 2
 
-_MEMBER_KEYS = ("settings", "weight", "copies", "sharpness")
+_MEMBER_KEYS = ("settings", "weight", "copies", "sharpness", "offsets")
 
 Saved = dict[str, Any]
 
@@ -81,7 +81,7 @@ def _from_format_1(old: Saved) -> Saved:
         recipe["model"] = {
             k: v for k, v in recipe["model"].items() if MODELS[model["kind"]].applies(k, model)
         }
-        part = {"weight": 1 / len(old["pipelines"]), "copies": 0, "sharpness": None}
+        part = {"weight": 1 / len(old["pipelines"]), "copies": 0, "sharpness": None, "offsets": None}
         settings = {} if members else old["chosen"]
         members.append({"recipe": recipe, "state": pipeline["state"], "settings": settings} | part)
     return {

@@ -8,25 +8,32 @@ from scatcli.arrays import Array
 from scatcli.pipeline.step import Context, Step
 
 LOG_FLOOR = 1e-3  # of the median training coefficient
+_LEAST_DEVIATION = 1e-3  # of the mean deviation
+_ENOUGH_ROWS = 10_000  # to estimate a mean and a deviation
 _NOISE = 1e-5  # of the largest path; anything smaller is float32 rounding
 
 
 class Normalizer(Step):
-    """Rescales (n, paths, cells) in place. `fit` must see training rows only."""
+    """Rescales (n, paths, cells) in place. `fit` must see training rows only.
 
-    LEARNED = ("gain_", "floor_")
+    `weights` says how much each value counts in a squared distance, once it is standardised.
+    """
 
-    def __init__(self, mode: str) -> None:
-        self.mode = mode
+    LEARNED = ("gain_", "floor_", "mean_")
+
+    def __init__(self, mode: str, weights: Array | None = None) -> None:
+        self.mode, self.weights = mode, weights
 
     def fit(self, X: Array, context: Context) -> Self:
         if self.mode == "path":
             self.gain_ = _safe_inverse(np.sqrt(np.einsum("npc,npc->np", X, X).max(axis=0)))[:, None]
-        elif self.mode == "log":
+        if self.mode.startswith("log"):
             sizes = np.abs(X[:: max(X.size >> 22, 1)])
             # Blank areas would drag the median down to rounding noise.
             sizes = sizes[sizes > _NOISE * sizes.max()]
             self.floor_ = LOG_FLOOR * float(np.median(sizes)) if sizes.size else 1.0
+        if self.mode.endswith("standardize"):
+            self._fit_scale(X)
         return self
 
     def transform(self, X: Array, context: Context) -> Array:
@@ -35,15 +42,27 @@ class Normalizer(Step):
             self._rescale(X[start : start + step])
         return X
 
+    def _fit_scale(self, X: Array) -> None:
+        if len(X) > _ENOUGH_ROWS:
+            X = X[np.random.default_rng(0).permutation(len(X))[:_ENOUGH_ROWS]]
+        values = np.log(np.abs(X) + self.floor_) if self.mode.startswith("log") else X
+        self.mean_ = values.mean(axis=0, dtype=np.float64).astype(X.dtype)
+        deviations = np.sqrt(np.square(values - self.mean_).mean(axis=0))
+        # A value that barely varies in training must not swamp the others when a new sample moves it.
+        deviations += _LEAST_DEVIATION * deviations.mean() or 1.0
+        self.gain_ = (1 if self.weights is None else np.sqrt(self.weights).reshape(X.shape[1:])) / deviations
+
     def _rescale(self, X: Array) -> None:
         if self.mode == "sqrt":
             sizes = np.abs(X)
             totals = sizes.sum(axis=(1, 2), keepdims=True)  # the squared norm of the roots
             sizes /= np.where(totals > 0, totals, 1)
             np.copysign(np.sqrt(sizes, out=sizes), X, out=X)
-        elif self.mode == "log":
+        if self.mode.startswith("log"):
             np.log(np.abs(X) + self.floor_, out=X)
-        else:
+        if self.mode.endswith("standardize"):
+            X -= self.mean_
+        if self.mode.endswith(("path", "standardize")):
             X *= self.gain_
 
 

@@ -22,9 +22,16 @@ class Pipeline:
     `steps` turn that into raw coefficients. They need no labels, so unlabelled rows help to fit them.
     """
 
-    def __init__(self, recipe: Recipe, steps: dict[str, Step], task: Task, device: str = "cpu") -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        steps: dict[str, Step],
+        task: Task,
+        device: str = "cpu",
+        weights: Array | None = None,
+    ) -> None:
         self.recipe, self.steps, self.task, self.device = recipe, steps, task, device
-        self.finishing: dict[str, Step] = {"normalize": Normalizer(recipe.normalize)}
+        self.finishing: dict[str, Step] = {"normalize": Normalizer(recipe.normalize, weights)}
         if recipe.components:
             self.finishing["components"] = PrincipalComponents(recipe.components)
 

@@ -24,6 +24,7 @@ class Member:
     weight: float = 1.0
     copies: int = 0  # a sample's scores are averaged with those of so many of its copies
     sharpness: float | None = None  # brings the scores to the scale of the other members
+    offsets: Array | None = None  # taken from the classes' scores
 
     def scores(self, X: Array, context: Context) -> tuple[Array, dict[str, Array]]:
         """The scores, and the model's own figures for each sample."""
@@ -32,7 +33,9 @@ class Member:
         features = self.pipeline.features(X.reshape(-1, *X.shape[2:]), context)
         scores, statistics = self.pipeline.model.scores_with_statistics(features)
         scores = scores.reshape(samples, variants, -1).mean(axis=1)
-        return on_common_scale(scores, self.sharpness), {k: v[::variants] for k, v in statistics.items()}
+        return on_common_scale(scores, self.sharpness, self.offsets), {
+            k: v[::variants] for k, v in statistics.items()
+        }
 
 
 @dataclass

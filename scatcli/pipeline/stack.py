@@ -6,13 +6,21 @@ from scatcli.arrays import Array
 from scatcli.pipeline.calibration import softmax
 
 _LEAST_WEIGHT = 0.05  # a lighter member costs as much to run as any other, and changes next to nothing
-_MOST_MEMBERS = 5
 _SHRINKAGE = 2.0  # in samples; it spreads the weight over members that a few samples cannot tell apart
 
 
-def on_common_scale(scores: Array, sharpness: float | None) -> Array:
-    """Scores that estimate each class's indicator. Those of a least-squares model do so already."""
-    return scores if sharpness is None else softmax(sharpness * scores)
+def on_common_scale(scores: Array, sharpness: float | None, offsets: Array | None = None) -> Array:
+    """Scores that estimate each class's indicator. Those of a least-squares model need no `sharpness`."""
+    scores = scores if sharpness is None else softmax(sharpness * scores)
+    return scores if offsets is None else scores - offsets
+
+
+def class_offsets(scores: Array, weights: Array) -> Array:
+    """By how much each class's held-out score is too high, were all classes equally common.
+
+    Even with balanced weights a model favours large classes, as a new sample has more neighbours there.
+    """
+    return np.average(scores, axis=0, weights=weights) - 1 / scores.shape[1]
 
 
 class StackTarget:
@@ -30,13 +38,13 @@ class StackTarget:
             return self._error(products, matches, np.maximum(matches, 0) / (products[0] + 1e-30))
         return float(products[0, 0])
 
-    def weights(self, members: list[Array]) -> Array:
-        """Non-negative weights that sum to 1. Members that add little get none."""
+    def weights(self, members: list[Array], most: int) -> Array:
+        """Up to `most` positive weights, which sum to 1. Members that add little get none."""
         products, matches = self._products(members)
         kept = np.arange(len(members))
         while True:
             weights = self._solve(products[np.ix_(kept, kept)], matches[kept])
-            if weights.min() >= _LEAST_WEIGHT and len(kept) <= _MOST_MEMBERS:
+            if weights.min() >= _LEAST_WEIGHT and len(kept) <= most:
                 return np.bincount(kept, weights, len(members))
             kept = np.delete(kept, weights.argmin())
 

@@ -7,7 +7,7 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.config.recipe import Recipe
 from scatcli.errors import InputError
-from scatcli.experiment.features.export import SHAPING_SECTIONS, export_features
+from scatcli.experiment.features.export import LATER_KEYS, export_features
 from scatcli.experiment.plan.experiment import Experiment
 from scatcli.experiment.plan.rows import set_options
 from scatcli.modalities.encoder import Encoder
@@ -31,7 +31,9 @@ def only_setting(experiment: Experiment) -> Recipe:
         for candidate in row.candidates:
             recipe, chosen = candidate.recipe, row.settings | candidate.settings
             # A fitted transform also depends on the training rows.
-            sections = SHAPING_SECTIONS | ({"split"} if experiment.modality.steps(recipe) else set())
+            sections = set(type(recipe).model_fields) - LATER_KEYS | (
+                {"split"} if experiment.modality.steps(recipe) else set()
+            )
             relevant = {key: value for key, value in chosen.items() if key.partition(".")[0] in sections}
             identity = [part.model_dump(include=sections) for part in (recipe, row.config)]
             settings.setdefault(digest(identity), (recipe, relevant))

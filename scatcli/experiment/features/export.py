@@ -17,7 +17,7 @@ from scatcli.sources.dataset import Dataset
 from scatcli.store.atomic import replacing
 
 FORMAT, FORMAT_VERSION = "scat features", 1
-SHAPING_SECTIONS = {"preprocess", "transform"}  # the parts of a recipe that raw coefficients depend on
+LATER_KEYS = {"augment", "normalize", "components", "model"}  # of a recipe; raw coefficients ignore them
 
 
 def export_features(
@@ -34,7 +34,7 @@ def export_features(
 
     first = coefficients(rows[:1])
     check_disk(path.parent, len(rows) * first.nbytes)
-    settings = pipeline.recipe.model_dump(mode="json", include=SHAPING_SECTIONS)
+    settings = pipeline.recipe.model_dump(mode="json", exclude=LATER_KEYS)
     labels = {"ids": dataset.ids, "labels": dataset.targets} | store.modality.axis_labels(
         pipeline, store.input_spec
     )

@@ -63,6 +63,8 @@ class Expansion:
             found = modality.settings_from_data(self.tree, data, user.automatic, self.notes)
             self.tree = self.resolver.keys.assigned(self.tree, found)
         self.searches_by_default = search and user.searches_by_default
+        if self.searches_by_default:
+            self.tree = {"average": "auto"} | self.tree
         self._skipped_any = False
         sweep = self.tree.get("sweep", [{}])
         check_total(sweep, self.tree.get("search", [{}]))
@@ -108,6 +110,8 @@ class Expansion:
         blocks = as_blocks(
             "search", self.modality.default_search(base, set(chosen), self.data, self.task), keys
         )
+        if self.task == "classification" and tree.get("metric") != "error_percent":
+            blocks = [block | {"model.class_weight": ["balanced"]} for block in blocks]
         return [{k: v for k, v in block.items() if k not in chosen} for block in pinned(blocks, chosen)]
 
     def _candidates(self, row_tree: Tree, swept: dict[str, Any]) -> list[Candidate]:

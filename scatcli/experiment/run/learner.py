@@ -38,7 +38,10 @@ class Learner:
         self.targets, self.context = dataset.targets, Context.of(dataset)
 
     def pipeline(self, recipe: Recipe) -> Pipeline:
-        return self.store.modality.pipeline(recipe, self.task, self.store.device)
+        first, *others = self.store.encoding(recipe).encoders()
+        return self.store.modality.pipeline(
+            recipe, self.task, self.store.device, None if others else first.weights
+        )
 
     def learning_size(self, recipe: Recipe, rows: int) -> tuple[int, int, int]:
         """Roughly the bytes that learning from so many rows takes, then the rows, then the features."""

@@ -1,7 +1,7 @@
 """Scores every candidate on one set of folds inside the training part, and picks or stacks them."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from scatcli.experiment.run.learner import Learner
 from scatcli.experiment.run.selection import Pick, Selection, Trial
 from scatcli.modalities.encoder import training_encoders
 from scatcli.pipeline.calibration import Calibration, best_sharpness
-from scatcli.pipeline.stack import StackTarget, on_common_scale
+from scatcli.pipeline.stack import StackTarget, class_offsets, on_common_scale
 from scatcli.progress import progress
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 _STACK_ROWS = 3000  # the weights of a few members are settled long before this many samples
 _SCREENING_ROWS = 750  # with over twice as many, the candidates are first tried on so many
 _LEAST_PER_CLASS = 3  # that thinning for a stack leaves, on average
+_SCREENED_PER_CLASS = 5
+# Each member is trained on the whole training part, so a larger one affords fewer: (samples, members).
+_MOST_MEMBERS = ((3000, 6), (10_000, 3), (np.inf, 2))
 _ALWAYS_KEPT = 2  # candidates that pass the screening whatever their weight
 
 
@@ -37,9 +40,9 @@ def search(learner: Learner, run: Run, parts: Parts, always: bool = False) -> Se
         return Selection([Trial(0, grid[0])])
     if not folds.stacks:
         return folds.selection(numbers)
-    screening_rows = _at_least_per_class(_SCREENING_ROWS, learner.targets[parts.train])
-    if len(numbers) > _ALWAYS_KEPT and len(folds.parts.train) > 2 * screening_rows:
-        numbers = _Folds(learner, run, parts, screening_rows).promising(numbers)
+    if len(numbers) > _ALWAYS_KEPT and len(folds.parts.train) > 2 * _SCREENING_ROWS:
+        screening = _Folds(learner, run, _few_classes(parts, learner.targets, run.seed), _SCREENING_ROWS)
+        numbers = screening.promising(numbers) if screening.folds else numbers
     return folds.selection(numbers)
 
 
@@ -48,7 +51,8 @@ def search_limit(row: Row, targets: Array) -> int | None:
     if row.config.split.search_rows:
         return row.config.split.search_rows
     if row.config.average == "auto":
-        return _at_least_per_class(_STACK_ROWS, targets)
+        classes = 0 if targets.dtype.kind == "f" else len(np.unique(targets))
+        return max(_STACK_ROWS, _LEAST_PER_CLASS * classes)
     return min(filter(None, (c.recipe.model_type.SEARCH_ROWS for c in row.candidates)), default=None)
 
 
@@ -57,8 +61,13 @@ def searched_parts(run: Run, parts: Parts, limit: int | None) -> Parts:
     return run.splitter.thinned(parts, limit, run.seed, keep_rare=run.row.is_balanced)
 
 
-def _at_least_per_class(rows: int, targets: Array) -> int:
-    return rows if targets.dtype.kind == "f" else max(rows, _LEAST_PER_CLASS * len(np.unique(targets)))
+def _few_classes(parts: Parts, targets: Array, seed: int) -> Parts:
+    """The rows of as many classes as a screening can hold. Fewer rows of each would teach it nothing."""
+    if targets.dtype.kind == "f":
+        return parts
+    classes = np.random.default_rng(seed).permutation(np.unique(targets[parts.train]))
+    kept = classes[: _SCREENING_ROWS // _SCREENED_PER_CLASS]
+    return replace(parts, train=parts.train[np.isin(targets[parts.train], kept)])
 
 
 @dataclass
@@ -69,6 +78,7 @@ class _Leader:
     loss: float
     scores: Array
     sharpness: float | None = None
+    offsets: Array | None = None
 
 
 class _Folds:
@@ -78,6 +88,7 @@ class _Folds:
         self.learner, self.row, self.limit = learner, run.row, limit
         self.stacks, self.metric = run.row.config.average == "auto", run.metric
         self.parts = searched_parts(run, parts, limit)
+        self.most_members = next(most for samples, most in _MOST_MEMBERS if len(parts.train) <= samples)
         self.folds = run.splitter.folds(self.parts, run.seed)
         self.ends = np.cumsum([len(fold.test) for fold in self.folds], dtype=int)[:-1]
         self.truth = learner.targets[np.concatenate([np.arange(0), *(fold.test for fold in self.folds)])]
@@ -91,13 +102,15 @@ class _Folds:
     def selection(self, numbers: list[int]) -> Selection:
         trials, leaders = self._scored(numbers)
         if self.stacks:
-            weights = self._target().weights([leader.scores for leader in leaders])
+            weights = self._target().weights([leader.scores for leader in leaders], self.most_members)
         else:  # ties go to the earlier candidate
             count = min(int(self.row.config.average), len(leaders))
             weights = np.zeros(len(leaders))
             weights[np.argsort([leader.loss for leader in leaders], kind="stable")[:count]] = 1 / count
         order = sorted(np.flatnonzero(weights), key=lambda place: (-weights[place], leaders[place].loss))
-        picks = [Pick(leaders[p].trial, float(weights[p]), leaders[p].sharpness) for p in order]
+        picks = [
+            Pick(leaders[p].trial, float(weights[p]), leaders[p].sharpness, leaders[p].offsets) for p in order
+        ]
         scores = np.sum([weights[place] * leaders[place].scores for place in order], axis=0)
         selection = Selection(trials, picks, measure(self.metric, self.truth, scores))
         if len(self.classes):
@@ -110,7 +123,7 @@ class _Folds:
     def promising(self, numbers: list[int]) -> list[int]:
         """The candidates that earn a weight here, and the best few alone."""
         _, leaders = self._scored(numbers)
-        kept = self._target().weights([leader.scores for leader in leaders]) > 0
+        kept = self._target().weights([leader.scores for leader in leaders], len(leaders)) > 0
         kept[np.argsort([leader.loss for leader in leaders], kind="stable")[:_ALWAYS_KEPT]] = True
         return [number for number, is_kept in zip(numbers, kept, strict=True) if is_kept]
 
@@ -141,22 +154,36 @@ class _Folds:
         model = self.learner.pipeline(recipe).model
         values = np.array([measure(self.metric, self.truth, scores) for scores in grid_scores])
         losses = model.smooth(shortfall(self.metric, values))
-        needs_rescaling = self.stacks and len(self.classes) and not recipe.model_type.FITS_INDICATORS
-        if self.stacks and not needs_rescaling:
-            # On few samples, the squared error ranks far more steadily than a count of mistakes.
-            errors = np.array([self._target().squared_error(scores) for scores in grid_scores])
-            best = int(np.lexsort((errors, losses))[0] if self.row.config.metric else errors.argmin())
-            losses = errors
+        if self.stacks:
+            leader, losses = self._stack_leader(grid_scores, losses, recipe.model_type.FITS_INDICATORS)
         else:
             best = int(losses.argmin())
-        leader = _Leader(best, float(losses[best]), grid_scores[best].copy())
-        if needs_rescaling:
-            leader.sharpness = best_sharpness(leader.scores, self.truth, self.weights)
-            leader.scores = on_common_scale(leader.scores, leader.sharpness)
-            leader.loss = self._target().squared_error(leader.scores)
-            losses = leader.loss + losses - losses[best]
+            leader = _Leader(best, float(losses[best]), grid_scores[best].copy())
         columns = model.grid(), values.tolist(), map(self._spread, grid_scores), losses.tolist()
         return [Trial(number, *cells) for cells in zip(*columns, strict=True)], leader
+
+    def _stack_leader(
+        self, grid_scores: Array, shortfalls: Array, fits_indicators: bool
+    ) -> tuple[_Leader, Array]:
+        """The point that joins the stack, and the loss by which each point is ranked."""
+        target, has_classes = self._target(), len(self.classes) > 0
+
+        def as_leader(point: int) -> _Leader:
+            scores = grid_scores[point].copy()
+            needs_softmax = has_classes and not fits_indicators
+            sharpness = best_sharpness(scores, self.truth, self.weights) if needs_softmax else None
+            scores = on_common_scale(scores, sharpness)
+            offsets = class_offsets(scores, self.weights) if self.row.is_balanced else None
+            scores = on_common_scale(scores, None, offsets)
+            return _Leader(point, target.squared_error(scores), scores, sharpness, offsets)
+
+        if has_classes and not fits_indicators:  # rescaling every point's scores would cost too much
+            leader = as_leader(int(shortfalls.argmin()))
+            return leader, leader.loss + shortfalls - shortfalls.min()
+        # On few samples, the squared error ranks far more steadily than a count of mistakes.
+        errors = np.array([as_leader(point).loss for point in range(len(grid_scores))])
+        best = np.lexsort((errors, shortfalls))[0] if self.row.config.metric else errors.argmin()
+        return as_leader(int(best)), errors
 
     def _spread(self, scores: Array) -> float:
         by_fold = zip(np.split(self.truth, self.ends), np.split(scores, self.ends), strict=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from scatcli.arrays import Array
 from scatcli.experiment.plan.rows import Row
 from scatcli.pipeline.calibration import Calibration
 
@@ -29,6 +30,7 @@ class Pick:
     trial: int
     weight: float = 1.0
     sharpness: float | None = None
+    offsets: Array | None = None
 
 
 @dataclass

@@ -1,4 +1,7 @@
-"""The candidates that are tried on images where the config has no search."""
+"""The candidates that are stacked on images where the config has no search.
+
+They depend on the images' size, channels and number, and on nothing else.
+"""
 
 from scatcli.config.schema import Choices
 from scatcli.modalities.images.recipe import ImageRecipe
@@ -7,33 +10,72 @@ from scatcli.modalities.survey import Survey
 from scatcli.sources.dataset import Task
 from scatcli.transforms.wavelet2d.settings import largest_scale
 
-_MOST_KERNEL_SAMPLES = 70_000  # kernel ridge's time grows with the square
-_LARGEST_GLYPH = 64  # pixels; larger images are not tried deskewed
+_LARGEST_GLYPH = 64  # pixels; larger images are reduced to this for a grid, and are not tried deskewed
+_ZOOMS = (0.5, 0.71, 0.35)  # where only some fit in `_MOST_ZOOMED_ROWS`, the first are the most useful
+_MOST_ZOOMED_ROWS = 2000
+_SMALLEST_ZOOMED_SIDE = 32
+_MANY_SAMPLES = 5000  # from here a kernel model gets principal components, as its cost is mostly products
+_COMPONENTS = 256
+_MOST_KERNEL_SAMPLES = 70_000  # its time grows with the square
 
 
-def default_search(base: ImageRecipe, survey: Survey, task: Task) -> list[Choices]:
+def default_search(base: ImageRecipe, chosen: set[str], survey: Survey, task: Task) -> list[Choices]:
+    close, smooth, linear = _models(len(survey.keys), task)
+    has_colour = survey.shapes[:, 0].max() == 3 and "preprocess.color" not in chosen
+    colour: Choices = {"preprocess.color": "channels"} if has_colour else {}
     usual = usual_size(survey, base.preprocess)
-    coarse = min(max(largest_scale(usual) - 2, 2), largest_scale(usual))
-    linear = "affine" if task == "classification" else "ridge"
-    shared: Choices = {
-        "model.kind": [linear, "kernel_ridge"][: 1 + (len(survey.keys) <= _MOST_KERNEL_SAMPLES)]
-    }
-    if survey.shapes[:, 0].max() == 3:
-        shared["preprocess.color"] = ["grey", "channels"]
-    objects = {
-        "transform.pooling": "grid",
-        "transform.J": sorted({max(coarse - 1, 0), coarse}),
-        "normalize": "sqrt",
-        "preprocess.size": [list(usual)],
-        "preprocess.deskew": [False, True] if max(usual) <= _LARGEST_GLYPH else False,
-    }
-    textures = {
-        "transform.pooling": "global",
-        "transform.J": min(5, max(largest_scale(median_size(survey, base.preprocess)) - 1, 0)),
-        "transform.equal_scales": True,
-        "normalize": "sqrt",
-        "preprocess.standardize": [False, True],
-    }
+    size = usual if "preprocess.size" in chosen else tuple(min(side, _LARGEST_GLYPH) for side in usual)
     if base.wavelet is None:
-        return [shared | {"preprocess.size": [list(usual)]}]
-    return [objects | shared, textures | shared] if base.needs_one_size else [textures | shared]
+        sized = {"preprocess.size": [list(usual)]} if base.needs_one_size else {}
+        return [sized | colour | model for model in (close, smooth, linear)]
+
+    blocks = []
+    if base.needs_one_size:
+        largest = largest_scale((size[0], size[1]))
+        grid = {"transform.pooling": "grid", "transform.J": min(max(largest - 2, 2), largest)}
+        grid["preprocess.size"] = [list(size)]
+        blocks += [grid | colour | {"normalize": "log_standardize"} | model for model in (close, smooth)]
+        roots = grid | {"normalize": "sqrt"}
+        if max(usual) <= _LARGEST_GLYPH:
+            blocks += [roots | {"preprocess.deskew": True} | model for model in (close, linear)]
+        blocks.append(roots | colour | close)
+    if "transform.pooling" in chosen and base.needs_one_size:
+        return blocks
+
+    whole, zoomed = _whole_image(base, survey)
+    if not base.can_be_summarised or "normalize" in chosen:
+        logs = whole | zoomed | colour | {"normalize": "log_standardize"}
+        return [logs | close, logs | smooth, logs | {"normalize": "sqrt"} | linear, *blocks]
+    whole["normalize"] = "standardize"
+    oriented, invariant = (whole | {"summary": name} for name in ("oriented", "rotation_invariant"))
+    statistics = whole | {"summary": "statistics"}
+    summaries = [oriented | zoomed | close, oriented | zoomed | smooth]
+    summaries += [invariant | zoomed | close, invariant | zoomed | linear]
+    summaries += [statistics | colour | close, statistics | colour | smooth]
+    summaries.append(whole | {"summary": "brightness"} | colour | close | {"model.alpha": 0.1})
+    return summaries + ([oriented | colour | close] if has_colour else []) + blocks
+
+
+def _models(samples: int, task: Task) -> tuple[Choices, Choices, Choices]:
+    """One that follows its training samples closely, one that smooths over them, and a linear one."""
+    linear: Choices = {"model.kind": "affine" if task == "classification" else "ridge"}
+    if samples > _MOST_KERNEL_SAMPLES:
+        return linear, linear, linear
+    kernel: Choices = {"model.kind": "kernel_ridge"} | (
+        {"components": _COMPONENTS} if samples > _MANY_SAMPLES else {}
+    )
+    if task == "regression":
+        close = {"model.gamma": 0.1, "model.alpha": [0.1, 0.003]}
+        return kernel | close, kernel | {"model.gamma": 0.25, "model.alpha": 1.0}, linear
+    close, smooth = {"model.gamma": 0.5, "model.alpha": 0.01}, {"model.gamma": 0.25, "model.alpha": 3.0}
+    return kernel | close, kernel | smooth, linear
+
+
+def _whole_image(base: ImageRecipe, survey: Survey) -> tuple[Choices, Choices]:
+    """The keys that pool over the whole image, and those that add its zooms as copies."""
+    shorter, longer = median_size(survey, base.preprocess)
+    scales = min(3 if longer <= _LARGEST_GLYPH else 4, max(largest_scale((shorter, longer)) - 1, 1))
+    whole = {"transform.pooling": "global", "transform.J": scales, "transform.equal_scales": True}
+    zooms = [zoom for zoom in _ZOOMS if zoom * shorter >= _SMALLEST_ZOOMED_SIDE]
+    zoomed = {"augment.scales": [zooms], "augment.average": True, "augment.max_rows": _MOST_ZOOMED_ROWS}
+    return whole, zoomed if zooms else {}

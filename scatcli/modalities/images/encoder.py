@@ -1,16 +1,19 @@
 """From stored pixels to raw coefficients: resize, warp, standardise, scatter."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.modalities.encoder import Batch, Encoder, Encoding, SampleShape
+from scatcli.modalities.encoder import Batch, Encoder, SampleShape
 from scatcli.modalities.images import preprocess, warps
-from scatcli.modalities.images.recipe import ImageRecipe, Preprocess
+from scatcli.modalities.images.recipe import Preprocess
 from scatcli.threads import parallel_map
 from scatcli.transforms.wavelet2d.settings import Settings, Shape
+
+if TYPE_CHECKING:
+    from scatcli.transforms.wavelet2d import WaveletScattering
 
 
 class RandomWarp(NamedTuple):
@@ -57,31 +60,47 @@ class ImageEncoder(Encoder):
             pixels = np.maximum(pixels, np.prod(self.resized((1, 1))))
         return pixels * np.maximum(shapes[:, 0], self.channels)
 
+    @property
+    def scattering(self) -> "WaveletScattering":
+        from scatcli.transforms.wavelet2d import WaveletScattering  # loads scikit-learn
+
+        assert self.wavelet is not None
+        return WaveletScattering(**asdict(self.wavelet), device=self.device)
+
     def __call__(self, batch: Batch) -> Array:
+        stacks = self.planes(batch)
+        return batch.in_order(batch.each_stack(lambda number: self._encoded(stacks[number])))
+
+    def planes(self, batch: Batch) -> list[Array]:
+        """For each of the batch's stacks, the (n, channels, H, W) pixels that the transform gets."""
         sizing = self.preprocess.size, self.preprocess.max_side, self.preprocess.scale, self.zoom
-        stacks = batch.shared(
-            (self.channels, sizing), lambda: parallel_map(self._resized_planes, batch.stacks)
-        )
-        return batch.in_order(
-            batch.each_stack(lambda number: self._encoded(stacks[number], batch.keys[batch.places[number]]))
+        stacks = batch.shared((self.channels, sizing), lambda: self._resized_stacks(batch))
+        if not (self.warp or self.preprocess.deskew or self.preprocess.standardize):
+            return stacks
+        return batch.each_stack(
+            lambda number: self._adjusted(stacks[number], batch.keys[batch.places[number]])
         )
 
-    def _resized_planes(self, images: Array) -> Array:
-        planes = preprocess.to_planes(images, self.channels)
-        return preprocess.resize(planes, self.resized(planes.shape[2:]))
+    def _resized_stacks(self, batch: Batch) -> list[Array]:
+        def resized(planes: Array) -> Array:
+            return preprocess.resize(planes, self.resized(planes.shape[2:]))
 
-    def _encoded(self, planes: Array, keys: Array) -> Array:
+        converted = batch.shared(
+            self.channels,
+            lambda: parallel_map(lambda stack: preprocess.to_planes(stack, self.channels), batch.stacks),
+        )
+        return batch.each_stack(lambda number: resized(converted[number]))
+
+    def _adjusted(self, planes: Array, keys: Array) -> Array:
         planes = self._warped(planes, keys)
-        if self.preprocess.standardize:
-            planes = preprocess.standardize(planes)
+        return preprocess.standardize(planes) if self.preprocess.standardize else planes
+
+    def _encoded(self, planes: Array) -> Array:
         if self.wavelet is None:
             return planes.copy()
         if self.wavelet.pools_globally:  # an odd strip among larger images must not limit their J
             planes = preprocess.mirrored_up_to(planes, 2**self.wavelet.J // 2 + 1)
-        from scatcli.transforms.wavelet2d import WaveletScattering  # loads scikit-learn
-
-        scattering = WaveletScattering(**asdict(self.wavelet), device=self.device)
-        coefficients = scattering.coefficients(planes.reshape(-1, *planes.shape[2:]))
+        coefficients = self.scattering.coefficients(planes.reshape(-1, *planes.shape[2:]))
         return coefficients.reshape(len(planes), -1, *coefficients.shape[2:])
 
     def _warped(self, planes: Array, keys: Array) -> Array:
@@ -92,13 +111,3 @@ class ImageEncoder(Encoder):
         normal = warps.random_normals(keys, (seed, copy))
         planes = warps.warp(planes, upright @ warps.random_warps(normal, *sizes))
         return warps.thicken(planes, thickness * normal[:, 7])
-
-
-def image_encoding(recipe: ImageRecipe, channels: int, device: str) -> Encoding:
-    """`channels` is how many the images have where they are transformed apart."""
-    channels = channels if recipe.preprocess.color == "channels" else 1
-    plain, augment = ImageEncoder(recipe.preprocess, recipe.wavelet, channels, device=device), recipe.augment
-    sizes = augment.thickness, augment.distortion, augment.rotation, augment.shift
-    copies = [replace(plain, zoom=scale) for scale in augment.scales]
-    copies += [replace(plain, warp=RandomWarp(augment.seed, copy, *sizes)) for copy in range(augment.copies)]
-    return Encoding(tuple((encoder,) for encoder in (plain, *copies)), augment.max_rows)

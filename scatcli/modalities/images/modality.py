@@ -15,7 +15,7 @@ from scatcli.modalities.base import Data, InputSpec, Modality, PredictOptions
 from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.images import defaults, reader, sizes
 from scatcli.modalities.images.brightness import describe_brightness
-from scatcli.modalities.images.encoder import image_encoding
+from scatcli.modalities.images.encoding import image_encoding
 from scatcli.modalities.images.new_images import check_channels, conform_images
 from scatcli.modalities.images.preview import thumbnail
 from scatcli.modalities.images.recipe import ImageRecipe
@@ -63,7 +63,7 @@ class Images(Modality[ImageRecipe]):
         return settings
 
     def default_search(self, base: ImageRecipe, chosen: set[str], data: Data, task: Task) -> list[Choices]:
-        return defaults.default_search(base, data.survey, task)
+        return defaults.default_search(base, chosen, data.survey, task)
 
     def settings_to_run(self, recipe: ImageRecipe, data: Data, notes: list[str]) -> dict[str, Any]:
         if not recipe.needs_one_size or recipe.preprocess.size:
@@ -118,6 +118,8 @@ class Images(Modality[ImageRecipe]):
         from scatcli.transforms.wavelet2d import WaveletScattering
 
         recipe: Any = pipeline.recipe
+        if recipe.summary != "none":  # its values are not paths
+            return {}
         paths = (
             WaveletScattering(**asdict(recipe.wavelet)).paths if recipe.wavelet else np.zeros((1, 0, 2), int)
         )

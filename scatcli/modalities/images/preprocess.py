@@ -1,10 +1,14 @@
 """What happens to each image, on its own, before it is transformed."""
 
+import math
+
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.threads import parallel_map
 from scatcli.transforms.wavelet2d.settings import Shape
 
+_LARGEST_UNSHARED = 100 * 100
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 _FULL_SCALE = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535}
 
@@ -41,11 +45,16 @@ def resize(planes: Array, shape: Shape) -> Array:
         return planes
     from PIL import Image
 
-    resized = [
-        np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=3.0))
-        for plane in planes.reshape(-1, *planes.shape[-2:])
-    ]
-    return np.reshape(resized, (*planes.shape[:-2], *shape))
+    def resized(plane: Array) -> Array:
+        return np.asarray(
+            Image.fromarray(plane).resize(shape[::-1], Image.Resampling.LANCZOS, reducing_gap=3.0)
+        )
+
+    # Threads pay only where Pillow's own work outweighs the call.
+    each = parallel_map if math.prod(planes.shape[-2:]) > _LARGEST_UNSHARED else map
+    return np.reshape(
+        list(each(resized, planes.reshape(-1, *planes.shape[-2:]))), (*planes.shape[:-2], *shape)
+    )
 
 
 def standardize(planes: Array) -> Array:

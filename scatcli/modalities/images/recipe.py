@@ -13,6 +13,7 @@ LARGEST_SQUARE = 4096  # the side of the largest size to resize to
 
 Side: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=LARGEST_SQUARE)]
 Zoom: TypeAlias = Annotated[Positive, Field(le=4)]
+Summary: TypeAlias = Literal["none", "oriented", "rotation_invariant", "statistics", "brightness"]
 ImageTransform: TypeAlias = one_of(WaveletParameters.section(), Principal, Raw)  # type: ignore[valid-type]
 
 
@@ -51,6 +52,7 @@ class Augment(Section):
     shift: Number = key(0.56, "Standard deviation of the shift, in pixels.", le=4096)
     thickness: Number = key(0.0, "Standard deviation of the change in stroke thickness, in pixels.", le=1)
     scales: list[Zoom] = key([], "A resized copy at each factor; needs global pooling.")
+    average: bool = key(False, "Also average each new image's scores over its copies.")
     max_rows: Count = key(120_000, "Make fewer copies where the rows would exceed this.")
     seed: Whole = key(0, "With an image's content, this fixes its warps.", lt=2**32)
 
@@ -59,12 +61,17 @@ class ImageRecipe(Recipe):
     preprocess: Preprocess = Preprocess()
     augment: Augment = Augment()
     transform: ImageTransform = Field(discriminator="kind")
+    summary: Summary = key(
+        "none", "For images: describe the whole image by statistics, in place of its coefficients."
+    )
     normalize: Normalization = "sqrt"
 
     @classmethod
     def implied(cls, settings: dict[str, Any]) -> dict[str, Any]:
         if settings.get("transform.rotation_invariant") is True:
             return {"transform.pooling": "global"}
+        if settings.get("summary", "none") != "none":
+            return {"transform.pooling": "global", "normalize": "standardize"}
         return super().implied(settings)
 
     @property
@@ -77,8 +84,25 @@ class ImageRecipe(Recipe):
         """Whether the number of features depends on an image's shape."""
         return self.wavelet is None or not self.wavelet.pools_globally
 
+    @property
+    def can_be_summarised(self) -> bool:
+        """A summary compares each path with its parent, at every angle."""
+        wavelet = self.wavelet
+        return (
+            wavelet is not None
+            and wavelet.min_order == 0 < min(wavelet.order, wavelet.J)
+            and not wavelet.rotation_invariant
+        )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.summary != "none" and (self.needs_one_size or not self.can_be_summarised):
+            raise ValueError(
+                "summary needs wavelet paths from order 0 with transform.pooling: global, "
+                "and without transform.rotation_invariant"
+            )
+        if self.summary != "none" and self.normalize != "standardize":
+            raise ValueError("a summary mixes numbers of many sizes, so it needs normalize: standardize")
         if self.augment.scales and self.needs_one_size:
             raise ValueError("augment.scales needs transform.pooling: global")
         if self.model_type.READS_COLUMNS:

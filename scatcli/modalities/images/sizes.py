@@ -9,7 +9,9 @@ from scatcli.modalities.images.recipe import Preprocess
 from scatcli.modalities.survey import Survey
 from scatcli.transforms.wavelet2d.settings import Shape
 
-WORKING_SIDE = 256  # by default, images are reduced to about the area of a square of this side
+WORKING_SIDE = 256  # images up to the area of a square of this side are left as they are
+# Larger ones are reduced by this factor, but to the area of a square whose side is within these limits.
+_REDUCTION, _REDUCED_SIDES = 0.625, (224, 350)
 _USABLE_SIDE = 64  # the shorter side is not reduced below this
 _DIFFERENT_CAMERAS = 3  # where sizes differ by more than this factor, they say nothing of the scale
 
@@ -43,7 +45,7 @@ def reduction(survey: Survey) -> dict[str, Any]:
     if large > _DIFFERENT_CAMERAS * small:
         aspect = np.median(longer / shorter)
         return {"preprocess.max_side": max(WORKING_SIDE, round(_USABLE_SIDE * aspect))}
-    scale = max(WORKING_SIDE / typical, _USABLE_SIDE / np.median(shorter))
+    scale = max(np.clip(_REDUCTION * typical, *_REDUCED_SIDES) / typical, _USABLE_SIDE / np.median(shorter))
     # Rounded, so that a few more images seldom change it, and the cache stays valid.
     scale = 2 ** (round(4 * math.log2(scale)) / 4)
     return {"preprocess.scale": float(f"{scale:.3g}")} if scale < 1 else {}
