@@ -86,7 +86,10 @@ def main() -> None:
     print(f"Threads: {thread_count()}")
     if is_long:
         heading("Whole process", "Seconds", "Peak GB")
-        for name, program in {"One hour at 44.1 kHz": HOUR, "3,000 clips": CLIPS}.items():
+        for name, program in {
+            "One hour of 16-bit sound at 44.1 kHz, J 12, Q 8": HOUR,
+            "3,000 clips of 1,148 to 18,262 samples, J 8, Q 8": CLIPS,
+        }.items():
             seconds, gigabytes, _ = whole_process(["-c", program])
             row(name, f"{seconds:.1f}", f"{gigabytes:.2f}")
     else:

@@ -13,7 +13,7 @@ import numpy as np
 from scatcli.transforms.wavelet1d.settings import Settings
 
 _LEAST_PIECE = 2**17  # samples
-_OVERLAPS_A_PIECE = 12
+_OVERLAPS_A_PIECE = 6
 _OVERLAP = 8  # times the root of the summed squares of T and each layer's 2^J: five deviations
 
 
