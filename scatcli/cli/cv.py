@@ -10,15 +10,11 @@ from scatcli.errors import InputError
 @options.common
 def command(config: str, overrides: tuple[str, ...], device: str, as_json: bool) -> None:
     """Score every search candidate inside the training data."""
-    from scatcli.experiment.run.evaluate import select
-    from scatcli.report.tables import HEADINGS, describe, validation_table
+    from scatcli.experiment.run.validation import validate
+    from scatcli.report.terminal import candidates_text, choice_text
 
-    experiment = options.open_experiment(config, overrides, device)
-    run = experiment.first_run()
-    selection = select(experiment, run, run.parts(), always=True)
-    candidates, members = selection.validation(run.row, run.metric), selection.members(run.row)
-    if not candidates:
+    validation = validate(options.open_experiment(config, overrides, device))
+    if not validation.candidates:
         raise InputError("there are too few training samples to hold any out: each class needs two or more")
-    chosen, table = members[0]["settings"], validation_table(candidates, run.metric).plain()
-    text = f"Validation {HEADINGS[run.metric]}\n{table}\nChosen: {describe(chosen)}, at {selection.score:.2f}"
-    options.show(as_json, {"candidates": candidates, "chosen": chosen, "members": members}, text)
+    text = f"{candidates_text(validation)}\n\n{choice_text(validation)}"
+    options.show(as_json, validation.model_dump(mode="json"), text)

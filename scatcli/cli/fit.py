@@ -16,16 +16,15 @@ def command(
 ) -> None:
     """Search, refit on the training part, and save the model."""
     from scatcli.experiment.run.saved import fit_for_saving
+    from scatcli.experiment.run.validation import validate
     from scatcli.modalities.model_file import FORMAT, save_model
-    from scatcli.report.tables import describe
+    from scatcli.report.terminal import choice_text
 
     outputs.check_hdf5_output(output, FORMAT)
     experiment = options.open_experiment(config, overrides, device)
     predictor = fit_for_saving(experiment, use_all)
     path = output or experiment.folder / ("model-all.h5" if use_all else "model.h5")
     save_model(predictor, path)
-    options.show(
-        as_json,
-        {"model": path, "chosen": predictor.chosen},
-        f"Chosen: {describe(predictor.chosen)}\nSaved {path}",
-    )
+    validation = validate(experiment, use_all)
+    summary = {"model": path} | validation.model_dump(mode="json", exclude={"candidates"})
+    options.show(as_json, summary, f"{choice_text(validation)}\nSaved {path}")

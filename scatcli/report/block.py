@@ -16,7 +16,8 @@ class Block:
     figure: Figure | None = None
     records: list[Record] = field(default_factory=list)
     text: TextTable | None = None  # where people need another layout than the records'
-    verdicts: list[str] = field(default_factory=list)
+    verdicts: list[str] = field(default_factory=list)  # what to conclude, in sentences
+    table_is_open: bool = False  # under a figure, a table is usually folded away
 
     @property
     def table(self) -> TextTable:

@@ -1,5 +1,6 @@
-"""Line charts: the studies', the learning curve, and the wavelets on the spectrum."""
+"""Line charts: the studies', and the wavelets on the spectrum."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from scatcli.experiment.results.charts import Chart, Series
-from scatcli.experiment.results.names import HEADINGS, row_label, short_key
+from scatcli.experiment.results.schema import Spectrum
 from scatcli.report.block import Block
-from scatcli.report.drawing import COLOURS, new_axes, shortened
+from scatcli.report.drawing import CHANCE, CHANCE_STYLE, COLOURS, new_axes
+from scatcli.report.tables import shortened
 
-SIZE_KEYS = ("split.train_size", "split.train_per_class")
 _MARKERS = "osD^v<>P"
 _MOST_MARKED = 12  # points in a series
 _MOST_IN_LEGEND = 24
@@ -41,6 +42,8 @@ def _draw(chart: Chart) -> tuple[Figure, Any]:
             "linestyle": "--" if series.dashed else "-",
             "markerfacecolor": "white" if series.dashed else None,
         }
+        if series.label == CHANCE:
+            style |= CHANCE_STYLE
         handles += axes.plot(series.x, series.y, markersize=4.5, linewidth=1.5, **style)
         if series.spread:
             spread = np.array(series.spread, float)
@@ -73,48 +76,10 @@ def _logarithmic(set_scale: Any, axis: Any, values: Any) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def learning_curve(results: dict[str, Any]) -> list[Block]:
-    metric, rows = results["metric"], results["rows"]
-    key = next((key for key in SIZE_KEYS if len({repr(row["settings"].get(key)) for row in rows}) > 1), None)
-    if key is None:
-        return []
-    ours: dict[str, dict[float, tuple[float, float | None]]] = {}
-    published: dict[str, dict[float, float]] = {}
-    # With one row a size, any other swept key merely follows the size.
-    is_one_curve = len({repr(row["settings"].get(key)) for row in rows}) == len(rows)
-    for row in rows:
-        size = round(np.mean([run["train_count"] for run in row["runs"]]))
-        label = "scat" if is_one_curve else row_label(row["settings"], *SIZE_KEYS) or "scat"
-        ours.setdefault(label, {})[size] = row["metrics"][metric], row["metrics"].get(f"{metric}_std")
-        for entry in row["published"]:
-            if entry["metric"] == metric:
-                published.setdefault(f"{entry['label']} (published)", {})[size] = entry["value"]
-    series = []
-    for label, points in ours.items():
-        means, spreads = zip(*(points[size] for size in sorted(points)), strict=True)
-        series.append(Series.of(label, sorted(points), means, spread=list(spreads)))
-    for label, values in published.items():
-        series.append(
-            Series.of(label, sorted(values), [values[size] for size in sorted(values)], dashed=True)
-        )
-    errors = [y for line in series for y in line.y]
+def spectrum_block(spectrum: Spectrum) -> Block:
+    family = spectrum.wavelet
     chart = Chart(
-        name="learning-curve",
-        title="Learning curve",
-        caption=f"The test error at each {short_key(key)}. Bars are one standard deviation over repeats.",
-        x_label="labelled training samples",
-        y_label=HEADINGS[metric],
-        log_x=True,
-        log_y=0 < 4 * min(errors) < max(errors),
-        series=series,
-    )
-    return [chart_block(chart)]
-
-
-def spectrum_block(spectrum: dict[str, Any]) -> Block:
-    family = spectrum["wavelet"]
-    chart = Chart(
-        name=f"spectrum-{family.replace('_', '-')}",
+        name=f"spectrum-{re.sub('[^a-z0-9]', '-', family.lower())[:30]}",
         title=f"The {family} wavelets on the spectrum",
         caption=(
             "The ticks below are the eigenvalues of the first split's covariance operator. The axis is "
@@ -122,10 +87,10 @@ def spectrum_block(spectrum: dict[str, Any]) -> Block:
         ),
         x_label="eigenvalue",
         y_label="gain",
-        series=[Series.of(f"h{j}", spectrum["grid"], gains) for j, gains in enumerate(spectrum["responses"])],
+        series=[Series.of(f"filter {j}", spectrum.grid, gains) for j, gains in enumerate(spectrum.responses)],
     )
     figure, axes = _draw(chart)
-    top = max(spectrum["grid"]) or 1.0
+    top = max(spectrum.grid) or 1.0
     scale = (lambda x: np.arcsin(np.sqrt(np.clip(x / top, 0, 1))), lambda angle: top * np.sin(angle) ** 2)
     axes.set_xscale("function", functions=scale)
     axes.set_xlim(0, top)
@@ -133,6 +98,6 @@ def spectrum_block(spectrum: dict[str, Any]) -> Block:
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:.2g}"))
     axes.set_ylim(bottom=-0.09 * axes.get_ylim()[1])
     below = axes.get_xaxis_transform()
-    axes.vlines(spectrum["eigenvalues"], 0.01, 0.06, "black", transform=below, linewidth=0.7, clip_on=False)
+    axes.vlines(spectrum.eigenvalues, 0.01, 0.06, "black", transform=below, linewidth=0.7, clip_on=False)
     figure.set_figheight(3.2)
     return Block(chart.name, chart.title, chart.caption, figure)

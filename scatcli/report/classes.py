@@ -1,24 +1,40 @@
-"""Where a classifier goes wrong: by pair of classes, by class, and by sample."""
-
-from typing import Any
+"""How a classifier does: by pair of classes, by class, and at every threshold."""
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from scatcli.experiment.results.schema import decoded
+from scatcli.arrays import Array
+from scatcli.experiment.results.names import formatted
+from scatcli.experiment.results.schema import ClassScores, Confusion, Metrics, RocCurve
 from scatcli.report.block import Block
-from scatcli.report.drawing import BLUE, GREY, RED, list_axes, new_axes, shortened
+from scatcli.report.breakdown import CLASSES_NOTE, classes_table, hardest_first
+from scatcli.report.drawing import BLUE, CHANCE, CHANCE_STYLE, COLOURS, RED, legend_above, list_axes, new_axes
+from scatcli.report.tables import shortened
 
 _MOST_WRITTEN = 20  # classes whose cells have room for their counts
-_MOST_NAMED = 80
-_WORST_SHOWN = 25
-_THUMBNAIL_COLUMNS = 6
+_MOST_IN_MATRIX = 80  # classes whose names fit along its side
+_CONFUSED_SHOWN = 40  # where there are more
+_HARDEST_SHOWN = 25
 
 
-def confusion_block(confusion: dict[str, Any]) -> Block:
-    classes, counts = confusion["classes"], np.array(confusion["counts"])
+def confusion_block(confusion: Confusion) -> Block:
+    classes, counts = confusion.classes, np.array(confusion.counts)
+    true, predicted = np.nonzero(counts)
+    order = np.lexsort((-counts[true, predicted], true == predicted))  # the commonest mistakes first
+    pairs = np.column_stack([true, predicted])[order]
+    records = [{"true": classes[t], "predicted": classes[p], "count": int(counts[t, p])} for t, p in pairs]
+    caption = "Test samples, summed over runs, on a logarithmic colour scale."
+    drawn = list(range(len(classes)))
+    if len(classes) > _MOST_IN_MATRIX:
+        drawn = sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:_CONFUSED_SHOWN]) or drawn[:1]
+        caption += f" The figure has the {len(drawn)} most confused of {len(classes):,} classes."
+    figure = _matrix([classes[number] for number in drawn], counts[np.ix_(drawn, drawn)])
+    return Block("confusion", "Confusion matrix", caption, figure, records)
+
+
+def _matrix(classes: list[str], counts: Array) -> Figure:
     side = float(np.clip(3.5 + 0.2 * len(classes), 4.5, 10.5))
     figure, axes = new_axes(side + 1, side)
     # On a linear scale the diagonal would hide every mistake.
@@ -26,8 +42,7 @@ def confusion_block(confusion: dict[str, Any]) -> Block:
     colours = colormaps["Blues"].with_extremes(bad="white")
     image = axes.imshow(np.ma.masked_equal(counts, 0), colours, norm=scale, interpolation="nearest")
     axes.spines[:].set_visible(True)
-    places = range(0, len(classes), -(-len(classes) // _MOST_NAMED))
-    names = [shortened(classes[place], 20) for place in places]
+    places, names = range(len(classes)), [shortened(name, 20) for name in classes]
     size = 9 if len(classes) <= _MOST_WRITTEN else 7
     axes.set_xticks(places, names, fontsize=size, rotation=90 if max(map(len, names)) > 2 else 0)
     axes.set_yticks(places, names, fontsize=size)
@@ -42,58 +57,57 @@ def confusion_block(confusion: dict[str, Any]) -> Block:
         ticks = np.unique(np.geomspace(1, max(counts.max(), 2), 5).round())
         bar = figure.colorbar(image, label="test samples", shrink=0.5, ticks=ticks, format="{x:,.0f}")
         bar.minorticks_off()
-    pairs = sorted(np.argwhere(counts).tolist(), key=lambda pair: (pair[0] == pair[1], -counts[*pair]))
-    records = [{"true": classes[t], "predicted": classes[p], "count": int(counts[t, p])} for t, p in pairs]
-    caption = "Test samples, summed over runs, on a logarithmic colour scale."
-    return Block("confusion", "Confusion matrix", caption, figure, records)
-
-
-def class_errors_block(confusion: dict[str, Any]) -> Block:
-    records = [
-        {"class": name, "tested": sum(line), "wrong": (wrong := sum(line) - line[place])}
-        | {"error %": 100 * wrong / sum(line)}
-        for place, (name, line) in enumerate(zip(confusion["classes"], confusion["counts"], strict=True))
-        if sum(line)
-    ]
-    mean = float(np.mean([record["error %"] for record in records]))
-    worst = sorted(records, key=lambda record: -record["error %"])[:_WORST_SHOWN]
-    figure, (axes,) = list_axes([record["class"] for record in worst])
-    axes.barh(range(len(worst)), [record["error %"] for record in worst], color=BLUE, height=0.65)
-    axes.axvline(mean, color=GREY, linestyle="--")
-    axes.set(xlabel="error %", xlim=(0, None))
-    caption = f"Balanced accuracy is {100 - mean:.2f}%: the dashed line is the mean error over classes."
-    if len(worst) < len(records):
-        caption += (
-            f" The figure has the {len(worst)} hardest of {len(records)} classes, and the table has all."
-        )
-    return Block("class-errors", "Errors by class", caption, figure, records)
-
-
-def mistakes_block(mistakes: list[dict[str, Any]]) -> Block:
-    records = [{"id": m["id"], "true": m["target"], "predicted": m["prediction"]} for m in mistakes]
-    figure = _thumbnails(mistakes) if all(mistake.get("png") for mistake in mistakes) else None
-    caption = "The first run's most confident errors, worst first. Wrong labels tend to show up here."
-    return Block("mistakes", "Worst mistakes", caption, figure, records)
-
-
-def _thumbnails(mistakes: list[dict[str, Any]]) -> Figure:
-    lines = -(-len(mistakes) // _THUMBNAIL_COLUMNS)
-    figure = Figure((9.0, 1.65 * lines))
-    figure.set_layout_engine("none")  # a fixed grid is many times quicker to draw
-    width, height = 1 / _THUMBNAIL_COLUMNS, 1 / lines
-    for place, mistake in enumerate(mistakes):
-        line, column = divmod(place, _THUMBNAIL_COLUMNS)
-        axes = figure.add_axes(
-            (width * (column + 0.1), 1 - height * (line + 0.65), 0.8 * width, 0.62 * height)
-        )
-        axes.imshow(decoded(mistake["png"]), interpolation="nearest")
-        axes.set_axis_off()
-        captions = {
-            f"is {shortened(mistake['target'], 17)}": "black",
-            f"read as {shortened(mistake['prediction'], 15)}": RED,
-            shortened(mistake["id"], 22): GREY,
-        }
-        for number, (text, colour) in enumerate(captions.items()):
-            middle, baseline = width * (column + 0.5), 1 - height * (line + 0.75 + 0.09 * number)
-            figure.text(middle, baseline, text, ha="center", fontsize=8, color=colour)
     return figure
+
+
+def classes_block(classes: list[ClassScores], metrics: Metrics) -> Block:
+    """`metrics` are the row's."""
+    ranked = hardest_first(classes)
+    hardest = ranked[:_HARDEST_SHOWN]
+    figure, (axes,) = list_axes([scores.name for scores in hardest])
+    places = np.arange(len(hardest))
+    sensitivities = [scores.sensitivity_percent for scores in hardest]
+    axes.plot(sensitivities, places, "o", color=BLUE, label="sensitivity")
+    precisions = np.array([scores.precision_percent for scores in hardest], float)
+    if not np.isnan(precisions).all():
+        axes.plot(precisions, places, "D", color=RED, fillstyle="none", label="precision")
+    if (balanced := metrics.get("balanced_accuracy_percent")) is not None:
+        label = f"balanced accuracy, {formatted('balanced_accuracy_percent', balanced)}%"
+        axes.axvline(balanced, color=BLUE, linestyle="--", linewidth=1, label=label)
+    axes.set_xlabel("%")
+    legend_above(figure)
+    table = classes_table(ranked)
+    caption = f"Each class against the rest, over the test samples of all runs, hardest first. {CLASSES_NOTE}"
+    if table.has_dashes:
+        caption += " A class that was never predicted has no precision."
+    if len(hardest) < len(classes):
+        caption += f" The figure has the {len(hardest)} hardest of {len(classes):,} classes."
+    records = [{"class": scores.name} | scores.model_dump(exclude={"name"}) for scores in classes]
+    return Block("class-errors", "Scores by class", caption, figure, records, table, table_is_open=True)
+
+
+def roc_block(curves: list[RocCurve], classes: list[ClassScores]) -> Block:
+    by_name = {scores.name: scores for scores in classes}
+    caption = (
+        "Each curve shows what a class's threshold trades: the share of that class that is found, against "
+        "the share of other samples that raise a false alarm. AUC is the area under it, over all runs."
+    )
+    if len(curves) < len(classes):
+        caption += f" These are the {len(curves)} of {len(classes):,} classes with the least AUC."
+    figure, axes = new_axes(7.6, 4.8)
+    handles, labels = [], []
+    for number, curve in enumerate(curves):
+        style = {"color": COLOURS[number % len(COLOURS)], "linestyle": "-" if number < len(COLOURS) else "--"}
+        handles += axes.plot(curve.false_positive_rate, curve.true_positive_rate, **style)
+        area = by_name[curve.name].auc if curve.name in by_name else None
+        labels.append(f"{shortened(curve.name, 20)}, AUC {formatted('auc', area)}")
+    handles += axes.plot([0, 1], [0, 1], **CHANCE_STYLE)
+    axes.set(xlabel="false alarms (1 - specificity)", ylabel="found (sensitivity)", aspect="equal")
+    axes.grid()
+    figure.legend(handles, [*labels, CHANCE], loc="outside right upper", fontsize=9)
+    records = [
+        {"class": curve.name, "false positive rate": false, "true positive rate": true}
+        for curve in curves
+        for false, true in zip(curve.false_positive_rate, curve.true_positive_rate, strict=True)
+    ]
+    return Block("roc", "ROC curves", caption, figure, records)

@@ -1,63 +1,105 @@
 """Which blocks a results folder gives, and in what order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-from scatcli.experiment.results.charts import Chart
-from scatcli.experiment.results.names import row_label
+from scatcli.experiment.results.folder import Results
+from scatcli.experiment.results.names import HEADINGS, describe, row_label
+from scatcli.experiment.results.schema import Comparison, Details, EvaluationResults, Row, StudyResults
 from scatcli.report.block import Block
-from scatcli.report.charts import chart_block, learning_curve, spectrum_block
-from scatcli.report.classes import class_errors_block, confusion_block, mistakes_block
+from scatcli.report.breakdown import all_sites, classes_of, sites_of
+from scatcli.report.chance import sweep_verdicts
+from scatcli.report.charts import chart_block, spectrum_block
+from scatcli.report.classes import classes_block, confusion_block, roc_block
 from scatcli.report.comparison import comparison_blocks
+from scatcli.report.curve import learning_curve
 from scatcli.report.errors import scatter_block, sites_block
-from scatcli.report.tables import results_records, results_table
-from scatcli.report.validation import validation_block
+from scatcli.report.members import typical_run
+from scatcli.report.mistakes import mistakes_block
+from scatcli.report.scores import (
+    CHANCE_NOTE,
+    loss,
+    protocol,
+    row_table,
+    sweep_records,
+    sweep_table,
+    train_count,
+)
+from scatcli.report.validation import stack_block, validation_block
 
 _SAME_SIZE = 0.98  # keeping subjects whole lets training counts differ a little
+_COLUMN_NOTES = {
+    "chance": CHANCE_NOTE,
+    "mean dimension": "The mean dimension is that of the class models which won the test samples.",
+    "behind the best (95% interval)": "Each row is compared with the best of those that share its splits.",
+    "chosen": "The choice is a typical run's; for a stack, it is given as the members' weights.",
+}
 
 
-def blocks_of(results: dict[str, Any], all_rows: bool) -> Iterator[Block]:
-    if "study" in results:
-        yield Block("measurements", "Measurements", records=results["measurements"])
-        yield from (chart_block(Chart.model_validate(chart)) for chart in results["charts"])
+def blocks_of(results: Results, all_rows: bool) -> Iterator[Block]:
+    if isinstance(results, StudyResults):
+        yield Block("measurements", "Measurements", records=results.measurements)
+        yield from map(chart_block, results.charts)
         return
-    rows, featured = results["rows"], _featured_row(results)
-    caption = "Test scores, as the mean over runs ± one standard deviation. The choice is a typical run's."
-    yield Block("results", "Results", caption, records=results_records(results), text=results_table(results))
-    yield from learning_curve(results)
+    rows, featured = results.rows, _featured_row(results)
+    yield results_block(rows, results.metric, results.comparisons)
+    yield from learning_curve(rows, results.metric)
     yield from comparison_blocks(results, featured)
     for number in range(len(rows)) if all_rows else [featured]:
-        label = row_label(rows[number]["settings"]) if len(rows) > 1 else ""
-        for block in _row_blocks(rows[number], results["details"][number], results["metric"]):
+        label = row_label(rows[number].settings) if len(rows) > 1 else ""
+        for block in _row_blocks(results, rows[number], results.details[number]):
             yield replace(
                 block,
                 name=block.name if number == featured else f"{block.name}-row{number}",
                 title=f"{block.title}: {label}" if label else block.title,
             )
-    spectra = [details.get("spectrum") for details in (*results["details"], results["details"][featured])]
-    yield from map(
-        spectrum_block, {spectrum["wavelet"]: spectrum for spectrum in spectra if spectrum}.values()
-    )
+    # One figure for each family. The featured row comes last, so that its spectrum is the one kept.
+    spectra = [details.spectrum for details in (*results.details, results.details[featured])]
+    yield from map(spectrum_block, {spectrum.wavelet: spectrum for spectrum in spectra if spectrum}.values())
 
 
-def _featured_row(results: dict[str, Any]) -> int:
+def results_block(rows: list[Row], metric: str, comparisons: Sequence[Comparison] = ()) -> Block:
+    if len(rows) > 1:
+        table = sweep_table(rows, metric, comparisons)
+        notes = [
+            f"Test scores. The {HEADINGS[metric]} has one standard deviation over repeats, if any, after ±."
+        ]
+        if table.has_dashes:
+            notes.append("A dash is a figure that is undefined or unpublished, or a setting that is not set.")
+    else:
+        table, notes = row_table(rows[0]), [protocol(rows[0])]
+        run = typical_run(rows[0])
+        if run.chosen and len(run.members) == 1:
+            notes.append(f"A typical run chose {describe(run.chosen)}.")
+    labels = {*table.header, *(line[0] for line in table.rows)}
+    notes += [note for label, note in _COLUMN_NOTES.items() if label in labels]
+    if published := dict.fromkeys(entry.label for row in rows for entry in row.published):
+        notes.append(f"Published, and not measured here: {', '.join(published)}.")
+    records = sweep_records(rows, comparisons)
+    return Block("results", "Results", " ".join(notes), None, records, table, sweep_verdicts(rows))
+
+
+def _featured_row(results: EvaluationResults) -> int:
     """The best of the rows with the most training samples."""
-    rows = results["rows"]
-    counts = [row["runs"][0]["train_count"] for row in rows]
+    counts = [train_count(row) for row in results.rows]
     largest = [number for number, count in enumerate(counts) if count >= _SAME_SIZE * max(counts)]
-    return min(largest, key=lambda number: rows[number]["metrics"][results["metric"]])
+    return min(largest, key=lambda number: loss(results.metric, results.rows[number].metrics))
 
 
-def _row_blocks(row: dict[str, Any], details: dict[str, Any], metric: str) -> Iterator[Block]:
-    if details.get("validation"):
-        yield validation_block(details["validation"], row["runs"][0]["chosen"], metric)
-    if all(run.get("group") is not None for run in row["runs"]):
-        yield sites_block(row, metric)
-    if details.get("scatter"):
-        yield scatter_block(details["scatter"])
-    if details.get("confusion"):
-        yield confusion_block(details["confusion"])
-        yield class_errors_block(details["confusion"])
-    if details.get("mistakes"):
-        yield mistakes_block(details["mistakes"])
+def _row_blocks(results: EvaluationResults, row: Row, details: Details) -> Iterator[Block]:
+    if sites := sites_of(row, results.metric):
+        yield sites_block(sites, all_sites(results, row, sites), results.metric)
+    if details.scatter:
+        yield scatter_block(details.scatter)
+    if classes := classes_of(row, details):
+        yield classes_block(classes, row.metrics)
+    if details.confusion:
+        yield confusion_block(details.confusion)
+    if details.roc:
+        yield roc_block(details.roc, classes)
+    if details.mistakes:
+        yield mistakes_block(details.mistakes)
+    if len(typical_run(row).members) > 1:
+        yield stack_block(row)
+    if details.validation:
+        yield validation_block(details.validation, row.runs[0].members, results.metric)

@@ -9,11 +9,15 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from scatcli.report.tables import shortened
+
 DPI = 150
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
 BLUE, RED = COLOURS[:2]
 GREY = "#777777"
+CHANCE = "chance"  # the label of every line that shows what guessing would score
+CHANCE_STYLE: dict[str, Any] = {"color": "black", "linestyle": ":", "marker": ""}
 
 _LABEL_WIDTH = 60  # characters
 _STYLE = {
@@ -43,7 +47,7 @@ def new_axes(width: float = 8.0, height: float = 4.2) -> tuple[Figure, Any]:
 
 def list_axes(labels: list[str], panels: int = 1, text_lines: int = 1) -> tuple[Figure, Any]:
     """Panels with one line for each label, from the top down."""
-    figure = Figure((9.0, 1.1 + (0.16 + 0.1 * text_lines) * len(labels)))
+    figure = Figure((8.0, 1.3 + (0.16 + 0.1 * text_lines) * len(labels)))
     axes = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
     wrapped = [
         textwrap.fill(shortened(label, _LABEL_WIDTH * text_lines), _LABEL_WIDTH + 8) for label in labels
@@ -56,10 +60,8 @@ def list_axes(labels: list[str], panels: int = 1, text_lines: int = 1) -> tuple[
     return figure, axes
 
 
-def shortened(text: str, limit: int = 40) -> str:
-    """Cut in the middle, since paths and numbered names differ at their ends."""
-    text = " ".join(text.split())
-    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+def legend_above(figure: Figure) -> None:
+    figure.legend(loc="outside upper right", ncols=4, fontsize=9)
 
 
 def png(figure: Figure) -> bytes:

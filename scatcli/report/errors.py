@@ -1,18 +1,18 @@
 """How the test errors spread over targets and over sites."""
 
-from typing import Any
-
 import numpy as np
 
 from scatcli.experiment.results.names import HEADINGS
+from scatcli.experiment.results.schema import Scatter
 from scatcli.report.block import Block
-from scatcli.report.drawing import BLUE, GREY, RED, list_axes, new_axes
+from scatcli.report.breakdown import Site, sites_table
+from scatcli.report.drawing import BLUE, CHANCE, GREY, RED, legend_above, list_axes, new_axes
 
 _WORST_SHOWN = 60
 
 
-def scatter_block(scatter: dict[str, list[float]]) -> Block:
-    truth, predictions = np.array(scatter["target"]), np.array(scatter["prediction"])
+def scatter_block(scatter: Scatter) -> Block:
+    truth, predictions = np.array(scatter.target), np.array(scatter.prediction)
     figure, axes = new_axes(5.6, 5.4)
     axes.scatter(truth, predictions, 12, BLUE, alpha=0.5, linewidths=0)
     ends = np.array([min(truth.min(), predictions.min()), max(truth.max(), predictions.max())])
@@ -30,17 +30,34 @@ def scatter_block(scatter: dict[str, list[float]]) -> Block:
     return Block("predictions", "Predicted against true", caption, figure)
 
 
-def sites_block(row: dict[str, Any], metric: str) -> Block:
-    runs = sorted(row["runs"], key=lambda run: -run["metrics"][metric])
-    worst = runs[:_WORST_SHOWN]
-    figure, (axes,) = list_axes([f"{run['group']} (n = {run['test_count']:,})" for run in worst])
-    axes.barh(range(len(worst)), [run["metrics"][metric] for run in worst], color=BLUE, height=0.65)
-    axes.axvline(row["metrics"][metric], color=GREY, linestyle="--")
-    axes.set(xlabel=HEADINGS[metric], xlim=(0, None))
-    records = [{"site": run["group"], "tested": run["test_count"]} | run["metrics"] for run in runs]
-    pooled = np.average([run["metrics"][metric] for run in runs], weights=[run["test_count"] for run in runs])
-    caption = (
-        "Each site is scored by a model that never saw it, worst first. The dashed line is the mean over "
-        f"sites, {row['metrics'][metric]:.2f}; over samples it is {pooled:.2f}."
+def sites_block(sites: list[Site], overall: Site, metric: str) -> Block:
+    worst = sites[:_WORST_SHOWN]
+    figure, (axes,) = list_axes([f"{site.name} (n = {site.tested:,})" for site in worst])
+    scores, chances = (
+        np.array([site.metrics.get(key) for site in worst], float) for key in (metric, f"chance_{metric}")
     )
-    return Block("sites", "Errors by held-out site", caption, figure, records)
+    places = np.arange(len(worst))
+    axes.barh(places, scores, color=BLUE, height=0.65, label="site")
+    if not np.isnan(chances).all():
+        axes.vlines(
+            chances, places - 0.45, places + 0.45, "black", linewidth=2, label=f"{CHANCE} at that site"
+        )
+    if (value := overall.metrics[metric]) is not None:
+        axes.axvline(value, color=RED, linestyle="--", label=overall.name)
+    axes.set(xlabel=HEADINGS[metric], xlim=(0, None))
+    legend_above(figure)
+    table = sites_table([*sites, overall])
+    caption = "Each site is scored by a model that never saw it, and the worst comes first."
+    if "chance" in table.header:
+        caption += (
+            " A site's chance level is the score of always answering its own commonest class or median, and "
+            "belongs to the column on its left."
+        )
+    if table.has_dashes:
+        caption += " A dash is a figure that one class, or one value, leaves undefined."
+    measured = [key for key in sites[0].metrics if not key.endswith("_std")]
+    records = [
+        {"site": site.name, "tested": site.tested} | {key: site.metrics.get(key) for key in measured}
+        for site in sites
+    ]
+    return Block("sites", "Scores by held-out site", caption, figure, records, table, table_is_open=True)

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scatcli.errors import InputError
-from scatcli.experiment.results.folder import CONFIG_FILE, RESULTS_FILE, read_results
+from scatcli.experiment.results.folder import CONFIG_FILE, RESULTS_FILE, Results, read_results
 
 _HASH = re.compile(r"-[0-9a-f]{10}(?:(-model)-[0-9a-f]{8})?$")
 
@@ -15,7 +15,7 @@ _HASH = re.compile(r"-[0-9a-f]{10}(?:(-model)-[0-9a-f]{8})?$")
 class Folder(NamedTuple):
     path: Path
     name: str  # begins the names of its figures and tables
-    results: dict[str, Any]
+    results: Results
     config: str
 
 
@@ -23,7 +23,7 @@ def read_folders(paths: Iterable[Path]) -> list[Folder]:
     found = {folder.resolve(): folder for path in paths for folder in _folders_at(path)}
     names = _distinct_names([folder.name for folder in found])
     return [
-        Folder(folder, name, read_results(folder).model_dump(mode="json"), _config(folder / CONFIG_FILE))
+        Folder(folder, name, read_results(folder), _config(folder / CONFIG_FILE))
         for folder, name in zip(found.values(), names, strict=True)
     ]
 

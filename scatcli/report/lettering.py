@@ -1,6 +1,7 @@
 """Keeps the text of a figure legible in any script, whichever fonts are installed."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from functools import cache
 
@@ -8,6 +9,9 @@ from matplotlib import font_manager
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from PIL import ImageFont
+
+from scatcli.report.tables import shortened
 
 _USUAL_FAMILY = "DejaVu Sans"  # it comes with matplotlib
 _BOX_FONTS = re.compile(r"last ?resort|adobe ?(blank|notdef)", re.IGNORECASE)  # these claim every character
@@ -46,6 +50,26 @@ def make_legible(figure: Figure) -> dict[str, str]:
     for text in texts:
         text.set_text(marked(text.get_text()))
     return marks
+
+
+def fitted(text: str, ems: float) -> str:
+    """The text, shortened until it is no wider than so many times its font size."""
+    limit = min(len(text), round(4 * ems))  # the narrowest letters are about a quarter of an em wide
+    while limit > 4 and _width(shortened(text, limit)) > ems:
+        limit -= 1
+    return shortened(text, max(limit, 4))
+
+
+def _width(text: str) -> float:
+    """In ems. Our font lacks the square characters of East Asian scripts, which take one em each."""
+    narrow = "".join(character for character in text if unicodedata.east_asian_width(character) not in "WF")
+    font = _measuring_font()
+    return font.getlength(narrow) / font.size + len(text) - len(narrow)
+
+
+@cache
+def _measuring_font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_font_file(_USUAL_FAMILY), 100)
 
 
 def _families_for(characters: set[str]) -> tuple[list[str], set[str]]:

@@ -1,6 +1,7 @@
 """From results folders to one HTML page, and the same figures and tables as files."""
 
 import base64
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,35 @@ import jinja2
 from scatcli import __version__
 from scatcli.experiment.results.names import shown
 from scatcli.report.block import Block
+from scatcli.report.combined import combined_sections, distinct_titles
 from scatcli.report.contents import blocks_of
 from scatcli.report.drawing import png, report_style
 from scatcli.report.folders import Folder
 from scatcli.report.lettering import make_legible
 from scatcli.report.outputs import write_files
+from scatcli.report.tables import TextTable
 from scatcli.store.csv_text import csv_text
 
 PAGE = "report.html"
 _PIXELS_PER_INCH = 96  # as CSS defines it
+_MOST_TABLE_ROWS = 1000  # on the page; the files hold all of them
 
 
 def write_report(folders: list[Folder], output: Path, all_rows: bool = False) -> dict[str, Any]:
     """Write every file, and return their paths."""
     files: dict[str, bytes] = {}
     with report_style():
+        contents: list[tuple[str, str, Folder | None, Iterable[Block]]] = [
+            (name, title, None, blocks) for name, title, blocks in combined_sections(folders)
+        ]
+        contents += [
+            (folder.name, title, folder, blocks_of(folder.results, all_rows))
+            for folder, title in zip(folders, distinct_titles(folders), strict=True)
+        ]
         sections = [
-            (folder, [_rendered(folder.name, block, files) for block in blocks_of(folder.results, all_rows)])
-            for folder in folders
+            {"name": name, "title": title, "folder": folder}
+            | {"blocks": [_rendered(name, block, files) for block in blocks]}
+            for name, title, folder, blocks in contents
         ]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("scatcli.report", "."),
@@ -46,7 +58,12 @@ def write_report(folders: list[Folder], output: Path, all_rows: bool = False) ->
 def _rendered(prefix: str, block: Block, files: dict[str, bytes]) -> dict[str, Any]:
     """Add the block's files to `files`, and return what the page shows of it."""
     stem = f"{prefix}-{block.name}"
-    view = {"id": stem, "title": block.title, "caption": block.caption, "verdicts": block.verdicts}
+    view: dict[str, Any] = {
+        "id": stem,
+        "title": block.title,
+        "caption": block.caption,
+        "verdicts": block.verdicts,
+    }
     image = table = None
     if block.figure:
         if marks := make_legible(block.figure):
@@ -60,7 +77,9 @@ def _rendered(prefix: str, block: Block, files: dict[str, bytes]) -> dict[str, A
         cells = ([_cell(record.get(key)) for key in header] for record in block.records)
         files[f"tables/{stem}.csv"] = csv_text(header, cells).encode()
         files[f"tables/{stem}.md"] = table.markdown().encode()
-    return view | {"image": image, "table": table}
+        view["rows_left_out"] = max(len(table.rows) - _MOST_TABLE_ROWS, 0)
+        table = TextTable(table.header, table.rows[:_MOST_TABLE_ROWS])
+    return view | {"image": image, "table": table, "table_is_open": block.table_is_open}
 
 
 def _cell(value: Any) -> Any:

@@ -8,6 +8,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager, get_data_path
 
+from scatcli.experiment.results.schema import Confusion
 from scatcli.report import lettering
 from scatcli.report.classes import confusion_block
 from scatcli.report.drawing import png, report_style
@@ -53,7 +54,7 @@ def test_installed_fonts_are_used_and_only_the_rest_is_numbered(installed, tmp_p
     installed += [write_font(tmp_path / "Cats.ttf", "猫"), write_font(tmp_path / "Dogs.ttf", "개")]
     classes = ["猫", "개", "кошка", "小 鸟 2", "बिल्ली"]
     with report_style():
-        figure = confusion_block({"classes": classes, "counts": np.eye(5, dtype=int)}).figure
+        figure = confusion_block(Confusion(classes=classes, counts=np.eye(5, dtype=int).tolist())).figure
         assert lettering.make_legible(figure) == {"小 鸟": "[1]", "बिल्ली": "[2]"}
         png(figure)
     for labels in (figure.axes[0].get_xticklabels(), figure.axes[0].get_yticklabels()):

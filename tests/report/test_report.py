@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from scatcli.report.charts import learning_curve
+from scatcli.experiment.results.schema import Row, Run
+from scatcli.report.curve import learning_curve
 from scatcli.report.tables import TextTable
 from tests.commands import refusal, scat, scat_json, sets
 from tests.report.synthetic import cohort, stripes
@@ -111,10 +112,8 @@ def test_many_classes(tmp_path):
     details = {"confusion": {"classes": [f"sample{n:02}" for n in range(count)], "counts": counts}}
     rewrite(folder, lambda results: results.update(details=[details] * 2))
     scat("report", folder)
-    assert len(read_csv(folder / "tables" / "stripes-class-errors.csv")) == count
-    assert f"Balanced accuracy is {100 - 100 / 46 * 60 / 61:.2f}%" in (folder / "report.html").read_text(
-        "utf-8"
-    )
+    table = read_csv(folder / "tables" / "stripes-class-errors.csv")
+    assert [float(line["sensitivity_percent"]) for line in table] == pytest.approx([100] + [4500 / 46] * 60)
 
 
 def test_two_runs_of_one_config_keep_their_hashes(tmp_path):
@@ -170,14 +169,14 @@ def test_tables_import_nothing_heavy():
 
 def test_a_key_that_follows_the_training_size_does_not_break_the_curve():
     rows = [
-        {
-            "settings": {"split.train_size": size, "augment.max_rows": 9 * size},
-            "metrics": {"mae": 1e4 / size},
-            "runs": [{"train_count": size}],
-            "published": [],
-        }
+        Row(
+            settings={"split.train_size": size, "augment.max_rows": 9 * size},
+            metrics={"mae": 1e4 / size},
+            runs=[Run(seed=0, chosen={}, metrics={}, train_count=size, test_count=9)],
+            published=[],
+        )
         for size in (300, 40_000, 60_000)
     ]
-    (block,) = learning_curve({"metric": "mae", "rows": rows})
+    (block,) = learning_curve(rows, "mae")
     assert [text.get_text() for text in block.figure.legends[0].texts] == ["scat"]
     assert [text.get_text() for text in block.figure.axes[0].get_xticklabels()] == ["300", "40k", "60k"]

@@ -1,6 +1,8 @@
-"""Short names for settings and result rows."""
+"""Short names for metrics, settings and result rows."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from scatcli.models.parameters import MODELS
@@ -15,6 +17,27 @@ HEADINGS = {
     "r2": "R²",
     "correlation": "correlation",
 }
+ABSENT = "-"  # stands in a table for a figure that is undefined, or a setting that does not apply
+
+_DECIMALS = {"mean_dimension": 0, "auc": 3, "r2": 3, "correlation": 3}
+
+
+def heading(name: str) -> str:
+    """Of a metric, its spread or its chance level. Any other name stays as it is."""
+    if name.removesuffix("_std") in HEADINGS and name.endswith("_std"):
+        return f"standard deviation of {HEADINGS[name.removesuffix('_std')]}"
+    if name.removeprefix("chance_") in HEADINGS and name.startswith("chance_"):
+        return f"chance {HEADINGS[name.removeprefix('chance_')]}"
+    return HEADINGS.get(name, name)
+
+
+def formatted(metric: str, value: float | None, sign: str = "") -> str:
+    """A value with the metric's decimals. `sign` is as in a format specification."""
+    if value is None:
+        return ABSENT
+    if metric in ("mae", "rmse") and 0 < abs(value) < 0.1:  # these are in the target's own units
+        return f"{value:{sign}.2g}"
+    return f"{value:{sign}.{_DECIMALS.get(metric, 2)}f}"
 
 
 def shown(value: Any) -> str:
@@ -28,8 +51,25 @@ def short_key(dotted: str) -> str:
     return dotted.removesuffix(".kind").rpartition(".")[2]
 
 
+def short_keys(keys: Iterable[str]) -> dict[str, str]:
+    """Each key's short form, or the whole key where two would share one."""
+    short = {key: short_key(key) for key in keys}
+    uses = Counter(short.values())
+    return {key: name if uses[name] == 1 else key for key, name in short.items()}
+
+
 def describe(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{short_key(key)} {shown(value)}" for key, value in settings.items())
+    return ", ".join(f"{name} {shown(settings[key])}" for key, name in short_keys(settings).items())
+
+
+def without_shared(alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each set of settings, less those that all of them have in common."""
+    shared = {
+        key
+        for key, value in alternatives[0].items()
+        if all(key in other and other[key] == value for other in alternatives)
+    }
+    return [{key: value for key, value in own.items() if key not in shared} for own in alternatives]
 
 
 def row_label(settings: dict[str, Any], *omitted: str) -> str:

@@ -49,7 +49,13 @@ class Run(BaseModel):
     metrics: Metrics
     train_count: int
     test_count: int
-    group: str | None = None
+    group: str | None = None  # the one that was held out
+
+    @model_validator(mode="after")
+    def _with_members(self) -> Self:
+        """Format 1 names only the chosen settings."""
+        self.members = self.members or [Member(settings=self.chosen, weight=1.0)]
+        return self
 
 
 class Published(BaseModel):
@@ -87,7 +93,19 @@ class Comparison(BaseModel):
 
 class Trial(BaseModel):
     settings: dict[str, Any]
-    metrics: dict[str, FiniteFloat]
+    metrics: dict[str, FiniteFloat]  # the metric, its `_std` over folds, and `smoothed`, which ranks trials
+
+
+class Validation(BaseModel):
+    """What a search found on folds of its training part. `scat cv` and `scat fit` print it."""
+
+    metric: Metric
+    score: FiniteFloat | None  # of the members together; None where nothing could be held out
+    chance: FiniteFloat | None
+    beats_chance: bool | None
+    chosen: dict[str, Any]  # the settings of the heaviest member
+    members: list[Member]
+    candidates: list[Trial]
 
 
 class Confusion(BaseModel):
@@ -118,7 +136,7 @@ class Scatter(BaseModel):
 
 
 class Spectrum(BaseModel):
-    wavelet: str = Field(pattern=r"^\w{1,30}$")  # becomes part of a file's name
+    wavelet: str
     eigenvalues: list[FiniteFloat]
     grid: list[FiniteFloat]
     responses: list[list[FiniteFloat]]

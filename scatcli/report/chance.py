@@ -1,0 +1,80 @@
+"""Says in a sentence whether a model does better than always guessing."""
+
+from scatcli.experiment.results.names import HEADINGS, formatted, row_label
+from scatcli.experiment.results.schema import Row, Validation
+
+_ERROR, _BALANCED = "error_percent", "balanced_accuracy_percent"
+_MOST_NAMED = 5  # rows of a sweep
+
+
+def row_verdict(row: Row) -> str:
+    """Empty for format 1, which did not measure chance."""
+    if not row.beats_chance:
+        return ""
+    finding, missed = _finding(row), [metric for metric, beats in row.beats_chance.items() if not beats]
+    if not missed:
+        return f"{finding}."
+    figures = "; ".join(
+        _against_chance(metric, row.metrics.get(metric), row.metrics.get(f"chance_{metric}"))
+        for metric in row.beats_chance
+    )
+    if len(missed) == len(row.beats_chance):
+        meaning = "Any lead is within the noise of these test samples."
+    elif _ERROR in missed:
+        meaning = (
+            "The model tells the classes apart, yet always answering the commonest class would make no "
+            "more mistakes, within the noise. That is usual where a class is rare."
+        )
+    else:
+        meaning = "The model is right mainly about the common classes."
+    return f"{finding} ({figures}). {meaning}"
+
+
+def sweep_verdicts(rows: list[Row]) -> list[str]:
+    """One sentence for each kind of shortfall, with the rows that have it."""
+    if len(rows) == 1:
+        return list(filter(None, [row_verdict(rows[0])]))
+    if all(row.beats_chance and all(row.beats_chance.values()) for row in rows):
+        return ["Every row is clearly better than guessing."]
+    labels: dict[str, list[str]] = {}
+    for row in rows:
+        if not all(row.beats_chance.values()):
+            labels.setdefault(_finding(row), []).append(row_label(row.settings))
+    return [f"{finding} in {_which(named, len(rows))}." for finding, named in labels.items()]
+
+
+def validation_verdict(validation: Validation) -> str:
+    if validation.score is None:
+        return "Too few samples could be held out to score it."
+    figures = _against_chance(validation.metric, validation.score, validation.chance)
+    text = f"On folds of the training part: {figures}."
+    if not validation.beats_chance:
+        text += f" By {HEADINGS[validation.metric]}, the model is no better than guessing, within the noise."
+    return (
+        f"{text} These folds made the choice, so they flatter it: `scat evaluate` tests it on other samples."
+    )
+
+
+def _finding(row: Row) -> str:
+    beaten = [metric for metric, beats in row.beats_chance.items() if beats]
+    if len(beaten) == len(row.beats_chance):
+        return "The model is clearly better than guessing"
+    if not beaten:
+        return "The model is no better than guessing"
+    if _BALANCED in beaten:
+        return "Balanced accuracy beats chance, but plain error does not"
+    return "Plain error beats chance, but balanced accuracy does not"
+
+
+def _against_chance(metric: str, value: float | None, chance: float | None) -> str:
+    name = HEADINGS.get(metric, metric)
+    unit = "%" if name.endswith(" %") else ""
+    score, guessed = (formatted(metric, number) + unit for number in (value, chance))
+    return f"{name.removesuffix(' %')} {score} against {guessed} by chance"
+
+
+def _which(labels: list[str], total: int) -> str:
+    if len(labels) == total:
+        return "every row"
+    more = f"; and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
+    return f"{len(labels)} of {total} rows: {'; '.join(labels[:_MOST_NAMED])}{more}"
