@@ -134,13 +134,21 @@ def test_a_narrow_table_or_one_of_answers_is_not_linked():
 
 def test_a_saved_model_knows_recompressed_copies_of_its_training_images(tmp_path):
     for number, image in enumerate((255 * scenes(40, 64)).astype(np.uint8)):
-        for folder, suffix, wanted in (("old", "png", number < 20), ("again", "jpg", number < 20), ("mixed", "jpg", number >= 16)):
+        for folder, suffix, wanted in (
+            ("old", "png", number < 20),
+            ("again", "jpg", number < 20),
+            ("mixed", "jpg", number >= 16),
+        ):
             if wanted:
                 (tmp_path / folder / f"c{number % 2}").mkdir(parents=True, exist_ok=True)
-                Image.fromarray(image).save(tmp_path / folder / f"c{number % 2}/{number}.{suffix}", quality=90)
+                Image.fromarray(image).save(
+                    tmp_path / folder / f"c{number % 2}/{number}.{suffix}", quality=90
+                )
     scat("fit", tmp_path / "old", *QUICK, "--all", "-o", model := tmp_path / "m.h5")
     assert "near copies of 20 of the 20" in refusal("evaluate", tmp_path / "again", "--model", model)
-    assert scat_json("evaluate", tmp_path / "mixed", "--model", model)["rows"][0]["runs"][0]["test_count"] == 20
+    assert (
+        scat_json("evaluate", tmp_path / "mixed", "--model", model)["rows"][0]["runs"][0]["test_count"] == 20
+    )
 
 
 def test_a_class_that_copies_another_stops(tmp_path):

@@ -46,6 +46,10 @@ def test_repeats_go_through_every_site_again(tmp_path):
 
 def test_switching_a_files_random_splits_to_sites_drops_their_number(tmp_path):
     write_table(tmp_path / "t.csv", cohort(30))
-    (config := tmp_path / "c.yaml").write_text("dataset: {path: t.csv, target: age, group: site}\nsplit: {repeats: 10}")
+    (config := tmp_path / "c.yaml").write_text(
+        "dataset: {path: t.csv, target: age, group: site}\nsplit: {repeats: 10}"
+    )
     assert scat_json("config", config, "--set", "split.by=group")["split"]["repeats"] is None
-    assert scat_json("config", config, *sets({"split.repeats": 2, "split.by": "group"}))["split"]["repeats"] == 2
+    assert (
+        scat_json("config", config, *sets({"split.repeats": 2, "split.by": "group"}))["split"]["repeats"] == 2
+    )

@@ -46,7 +46,9 @@ class WordCounts(Encoder):
             words = np.convolve(gene, 4 ** np.arange(self.letters), "valid")
             return np.bincount(words, minlength=4**self.letters)[:, None] / len(words)
 
-        return batch.in_order([np.array([counts(gene) for gene in stack], np.float32) for stack in batch.stacks])
+        return batch.in_order(
+            [np.array([counts(gene) for gene in stack], np.float32) for stack in batch.stacks]
+        )
 
 
 class Sequences(Samples):
@@ -122,4 +124,6 @@ def test_every_command_takes_it(genes, tmp_path):
 def test_the_engine_names_no_kind_of_data(package):
     kinds = "|".join(registry.MODALITIES)
     for path in (Path(scatcli.__file__).parent / package).rglob("*.py"):
-        assert not re.search(rf"modalities\.({kinds})\b|(kind|name) [=!]= \"({kinds})\"|\bTable\b", path.read_text()), path
+        assert not re.search(
+            rf"modalities\.({kinds})\b|(kind|name) [=!]= \"({kinds})\"|\bTable\b", path.read_text()
+        ), path

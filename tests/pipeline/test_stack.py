@@ -14,7 +14,9 @@ def test_weights_for_classes_are_non_negative_least_squares():
     members = [target + random.normal(0, noise, target.shape) for noise in (0.5, 0.7, 1.0)]
     members = [scores - scores.mean(axis=1, keepdims=True) for scores in members]
     expected = nnls(np.reshape(members, (3, -1)).T, target.ravel())[0]
-    found = StackTarget(truth, np.ones(3000), 4).weights([*members, -target, random.normal(size=target.shape)], 6)
+    found = StackTarget(truth, np.ones(3000), 4).weights(
+        [*members, -target, random.normal(size=target.shape)], 6
+    )
     np.testing.assert_allclose(found, [*expected / expected.sum(), 0, 0], atol=0.005)
 
 

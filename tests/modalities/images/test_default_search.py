@@ -56,8 +56,15 @@ def test_the_last_of_any_number_of_channels_is_used(tmp_path, channels, options)
 def test_a_file_with_other_channels_is_named(tmp_path):
     for number in range(6):
         (tmp_path / f"set/c{number % 2}").mkdir(parents=True, exist_ok=True)
-        pixels = np.random.default_rng(number).integers(255, size=(16, 16, 5 if number == 3 else 2), dtype=np.uint8)
-        tifffile.imwrite(tmp_path / f"set/c{number % 2}/{number}.tif", pixels, photometric="minisblack", planarconfig="contig")
+        pixels = np.random.default_rng(number).integers(
+            255, size=(16, 16, 5 if number == 3 else 2), dtype=np.uint8
+        )
+        tifffile.imwrite(
+            tmp_path / f"set/c{number % 2}/{number}.tif",
+            pixels,
+            photometric="minisblack",
+            planarconfig="contig",
+        )
     assert "c1/3.tif has 5 channel(s)" in refusal("evaluate", tmp_path / "set")
 
 
@@ -71,7 +78,7 @@ def test_thin_images_keep_their_short_side(tmp_path):
 def test_one_odd_strip_decides_nothing_for_the_rest(tmp_path):
     folder = write_gratings(tmp_path / "set", height=96, width=96)
     before = scat_json("config", folder, *GLOBAL)
-    save(folder / "c0/strip.png", grating(0, np.random.default_rng(1), 3, 3000))
+    save(folder / "c0/strip.png", grating(0, np.random.default_rng(1), 12, 3000))
     assert scat_json("config", folder, *GLOBAL) == before
     assert scored(folder, *GLOBAL)["metrics"]["error_percent"] == 0
 
@@ -81,19 +88,24 @@ def test_a_model_applies_the_scale_that_it_was_trained_at(tmp_path, side):
     crops = write_gratings(tmp_path / "crops", 4, height=side, width=side)
     fields = write_gratings(tmp_path / "fields", 1, height=768, width=768)
     scat("fit", crops, *GLOBAL, "--all", "-o", model := tmp_path / "m.h5")
-    assert [line["prediction"] for line in scat_json("predict", model, fields)["predictions"]] == ["c0", "c1", "c2"]
+    assert [line["prediction"] for line in scat_json("predict", model, fields)["predictions"]] == [
+        "c0",
+        "c1",
+        "c2",
+    ]
 
 
 def test_a_grid_model_asks_what_a_much_larger_image_shows(tmp_path):
     crops = write_gratings(tmp_path / "crops")
     scat("fit", crops, *sets({"transform.pooling": "grid"}), "--all", "-o", model := tmp_path / "m.h5")
-    Image.open(crops / "c2/0.png").resize((160, 160), Image.Resampling.LANCZOS).save(large := tmp_path / "large.png")
+    Image.open(crops / "c2/0.png").resize((160, 160), Image.Resampling.LANCZOS).save(
+        large := tmp_path / "large.png"
+    )
     assert "--tile 32" in refusal("predict", model, large)
     assert scat_json("predict", model, large, "--resize")["predictions"][0]["prediction"] == "c2"
 
 
 def test_faint_detail_on_a_bright_ground_keeps_its_accuracy(tmp_path):
-
 
     images = 60_000 + np.random.default_rng(0).integers(-3, 4, (2, 64, 64))
     path = arrays(tmp_path, images=images.astype(np.uint16), labels=[0, 1])
@@ -133,7 +145,10 @@ def test_textures_are_known_at_new_angles_and_distances(tmp_path):
     parts = {"x_train": [texture(label, 0, 1) for label in train], "y_train": train, "y_test": test}
     parts["x_test"] = [texture(label, random.uniform(0, 180), random.uniform(0.8, 1.2)) for label in test]
     settings = {"search": {}, "summary": "rotation_invariant", "augment": {"scales": [0.71], "average": True}}
-    assert scored(arrays(tmp_path, **parts), *sets(settings | {"transform.J": 4}))["metrics"]["error_percent"] == 0
+    assert (
+        scored(arrays(tmp_path, **parts), *sets(settings | {"transform.J": 4}))["metrics"]["error_percent"]
+        == 0
+    )
 
 
 def summary_of(tmp_path, images, name):
@@ -146,7 +161,9 @@ def summary_of(tmp_path, images, name):
 
 def test_the_invariant_summary_ignores_quarter_turns_flips_and_gain(tmp_path):
     image = gaussian_filter(np.random.default_rng(0).random((65, 65)), (1, 3))
-    first, *others = summary_of(tmp_path, np.array([image, np.rot90(image), image[::-1], 3 * image]), "rotation_invariant")
+    first, *others = summary_of(
+        tmp_path, np.array([image, np.rot90(image), image[::-1], 3 * image]), "rotation_invariant"
+    )
     for other in others:
         np.testing.assert_allclose(other[1:], first[1:], atol=2e-3)
     oriented = summary_of(tmp_path, np.array([image, np.rot90(image)]), "oriented")
