@@ -17,7 +17,7 @@ unaugmented = $(SCAT) config $(1)-best --set augment.copies=0 --set 'augment.sca
 	--set 'title="$(2), best recipe, without augmentation"' > $(SCAT_RESULTS)/$(1)-unaugmented.yaml \
 	&& $(call evaluate,$(SCAT_RESULTS)/$(1)-unaugmented.yaml)
 
-.PHONY: demo test lint bench bench-workloads beyond-the-paper publish published-files \
+.PHONY: demo test lint bench bench-workloads bench-networks beyond-the-paper publish published-files \
 	$(addprefix reproduce-,table1 table1-svm table2 table3 figures cst)
 
 demo: $(VENV)/.base
@@ -37,6 +37,10 @@ bench: $(VENV)/.bench
 
 bench-workloads: $(VENV)/.base
 	$(BIN)/python benchmarks/workloads.py
+
+# Give the images to compare on: make bench-networks DATA="photos/ list.csv"
+bench-networks: $(VENV)/.networks
+	$(BIN)/python benchmarks/networks.py $(DATA)
 
 reproduce-table1 reproduce-table1-svm: reproduce-%: $(VENV)/.base
 	@$(call evaluate,$*)

@@ -65,7 +65,9 @@ class Config(Section):
     dataset: DatasetSpec
     split: Split = Split()
     search: Choices | list[Choices] | Literal["auto"] = key(
-        {}, "Dotted keys, and the values that cross-validation chooses from; `auto` is the default search."
+        {},
+        "Dotted keys, and the values that cross-validation chooses from. `auto` is the default search, "
+        "and a list may hold it beside further blocks.",
     )
     metric: Metric | None = key(None, "What the search optimises. Default: `error_percent`, or `mae`.")
     average: Count | Literal["auto"] = key(

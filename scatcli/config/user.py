@@ -2,19 +2,20 @@
 
 import difflib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from scatcli.config.choices import as_blocks, flattened, pinned
 from scatcli.config.keys import RIVALS, Keys, Tree, lookup
+from scatcli.config.schema import Choices
 from scatcli.config.yaml_text import parse
 from scatcli.errors import InputError
 from scatcli.sources.registry import REGISTRY
 
 BUNDLED = Path(__file__).parents[1] / "configs"
 MAX_BYTES = 1_000_000
-AUTO = "auto"  # as the value of `search`
+AUTO = "auto"  # as the value of `search`, or in its list
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class UserConfig:
     tree: Tree
     # A config that says nothing of the transform or the search leaves both to us.
     automatic: bool
+    # The blocks beside `auto` in a list. The default search is tried with each of their combinations too.
+    additions: list[Choices] = field(default_factory=list)
 
     @property
     def searches_by_default(self) -> bool:
@@ -49,14 +52,20 @@ def read_config(argument: str, overrides: tuple[str, ...], keys: Keys) -> UserCo
         close = difflib.get_close_matches(argument, [*bundled, *REGISTRY], n=1)
         hint = f"did you mean {close[0]}?" if close else "`scat config` lists the bundled ones"
         raise InputError(f"{argument} is neither a path nor a bundled config: {hint}")
-    automatic = tree.get("search") == AUTO or ("transform" not in tree and "search" not in tree)
+    automatic = _names_default_search(tree) or ("transform" not in tree and "search" not in tree)
     tree = overridden(tree, overrides, keys)
-    if tree.get("search") == AUTO:
+    additions = []
+    if _names_default_search(tree):
+        additions = _blocks(tree)["search"]
         automatic, tree = True, {name: value for name, value in tree.items() if name != "search"}
     if not tree.get("dataset"):
         raise InputError(f"{path} names no data: add `dataset: {{path: ...}}` or `dataset: {{name: ...}}`")
     name = re.sub(r"[^\w.-]+", "-", path.resolve().stem).strip("-.")[:60] or "experiment"
-    return UserConfig(name, tree, automatic)
+    return UserConfig(name, tree, automatic, additions)
+
+
+def _names_default_search(tree: Tree) -> bool:
+    return AUTO in tree.get("search", [])
 
 
 def _read(path: Path, keys: Keys) -> Tree:
@@ -84,10 +93,11 @@ def _read(path: Path, keys: Keys) -> Tree:
 def _settings(dotted: str, value: Any, where: str, folder: Path, keys: Keys) -> dict[str, Any]:
     """Checked dotted keys, from one key that may be a whole section."""
     keys.check(dotted, where)
+    if dotted == "search" and AUTO in (listed := value if isinstance(value, list) else [value]):
+        additions = [block for block in listed if block != AUTO]
+        return {dotted: [AUTO, *(as_blocks(dotted, additions, keys, where) if additions else [])]}
     if dotted in ("search", "sweep"):
-        return {
-            dotted: AUTO if (dotted, value) == ("search", AUTO) else as_blocks(dotted, value, keys, where)
-        }
+        return {dotted: as_blocks(dotted, value, keys, where)}
     if dotted in keys.sections:
         if not isinstance(value, dict | None):
             raise InputError(
@@ -136,11 +146,19 @@ def _with_override(tree: Tree, override: str, keys: Keys) -> Tree:
     value = text if text.startswith("*") else parse(text, f"--set {override}")
     name, _, inner = dotted.partition(".")
     if name in ("search", "sweep") and inner:
-        dotted, value = name, [block | {inner: value} for block in _blocks(tree).get(name, [{}])]
+        blocks = [block | {inner: value} for block in _blocks(tree).get(name) or [{}]]
+        dotted, value = name, _beside_auto(tree, name, blocks) if _blocks(tree).get(name) else blocks
     settings = _settings(dotted, value, "--set: ", Path.cwd(), keys)
     tree = keys.assigned(tree, settings)
-    return tree | {name: pinned(blocks, settings) for name, blocks in _blocks(tree).items()}
+    return tree | {
+        name: _beside_auto(tree, name, pinned(blocks, settings)) for name, blocks in _blocks(tree).items()
+    }
 
 
 def _blocks(tree: Tree) -> dict[str, list[dict[str, Any]]]:
-    return {name: tree[name] for name in ("search", "sweep") if isinstance(tree.get(name), list)}
+    return {name: [b for b in tree[name] if b != AUTO] for name in ("search", "sweep") if name in tree}
+
+
+def _beside_auto(tree: Tree, name: str, blocks: list[Choices]) -> list[Any]:
+    """New blocks for a search or sweep, with its `auto` if it has one."""
+    return [AUTO, *blocks] if AUTO in tree[name] else blocks

@@ -10,10 +10,10 @@ from scatcli.config.keys import Tree
 from scatcli.config.recipe import Recipe
 from scatcli.config.resolve import Resolver
 from scatcli.config.schema import Choices, Config
-from scatcli.config.user import UserConfig
+from scatcli.config.user import AUTO, UserConfig
 from scatcli.errors import InputError
 from scatcli.experiment.features.store import FeatureStore
-from scatcli.modalities.base import Modality
+from scatcli.modalities.base import Data, Modality
 from scatcli.modalities.registry import every_key
 from scatcli.models.parameters import MODELS
 from scatcli.sources.dataset import Task
@@ -65,9 +65,10 @@ class Expansion:
         self.searches_by_default = search and user.searches_by_default
         if self.searches_by_default:
             self.tree = {"average": "auto"} | self.tree
+        self._additions = user.additions
         self._skipped_any = False
         sweep = self.tree.get("sweep", [{}])
-        check_total(sweep, self.tree.get("search", [{}]))
+        check_total(sweep, self.tree.get("search", [{}, *self._additions]))
         rows: dict[str, Row] = {}
         for choice in combinations(sweep):
             tree, swept = self.resolver.with_choice(self.tree, choice)
@@ -87,7 +88,8 @@ class Expansion:
         if self.searches_by_default and (self.data is None or sweeps_recipe):
             # No one search describes every row, or the data that would settle it is not here yet.
             chosen = {name: self.tree[name] for name in recipe if name in self.tree}
-            tree = chosen | {name: tree[name] for name in Config.model_fields} | {"search": "auto"}
+            tree = chosen | {name: tree[name] for name in Config.model_fields}
+            tree["search"] = [AUTO, *self._additions]
         elif self._skipped_any:
             candidates = self.rows[0].candidates
             tree["search"] = [{key: [value] for key, value in c.settings.items()} for c in candidates]
@@ -100,6 +102,15 @@ class Expansion:
         """The user's search, or else the default one for the keys that the user left open."""
         if not self.searches_by_default or self.data is None:
             return tree.get("search", [{}])
+        blocks = self._default_search(tree, self.data)
+        for choice in combinations(self._additions):
+            varied, settings = self.resolver.with_choice(tree, choice)
+            self._runnable(varied)  # the user asked for this, so it is not skipped if it cannot run
+            own = {dotted: [value] for dotted, value in settings.items()}
+            blocks += [own | block for block in self._default_search(varied, self.data)]
+        return blocks
+
+    def _default_search(self, tree: Tree, data: Data) -> list[Choices]:
         base, keys = self.resolver.recipe(tree), self.resolver.keys
         chosen = flattened({name: value for name, value in tree.items() if name in keys.of_recipe})
         if tree.get("model"):
@@ -107,9 +118,7 @@ class Expansion:
         if chosen.keys() & {key for key in keys.all if key.startswith("transform.")}:
             chosen["transform.kind"] = base.transform.kind
         chosen |= self.modality.recipe_type.implied(chosen)
-        blocks = as_blocks(
-            "search", self.modality.default_search(base, set(chosen), self.data, self.task), keys
-        )
+        blocks = as_blocks("search", self.modality.default_search(base, set(chosen), data, self.task), keys)
         if self.task == "classification" and tree.get("metric") != "error_percent":
             blocks = [block | {"model.class_weight": ["balanced"]} for block in blocks]
         return [{k: v for k, v in block.items() if k not in chosen} for block in pinned(blocks, chosen)]

@@ -16,6 +16,8 @@ from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.images import defaults, reader, sizes
 from scatcli.modalities.images.brightness import describe_brightness
 from scatcli.modalities.images.encoding import image_encoding
+from scatcli.modalities.images.network import pin_network, through_network
+from scatcli.modalities.images.network_keys import Network
 from scatcli.modalities.images.new_images import check_channels, conform_images
 from scatcli.modalities.images.preview import thumbnail
 from scatcli.modalities.images.recipe import ImageRecipe
@@ -63,9 +65,14 @@ class Images(Modality[ImageRecipe]):
         return settings
 
     def default_search(self, base: ImageRecipe, chosen: set[str], data: Data, task: Task) -> list[Choices]:
-        return defaults.default_search(base, chosen, data.survey, task)
+        blocks = defaults.default_search(base, chosen, data.survey, task)
+        if isinstance(base.transform, Network):  # it has a size of its own
+            return [{k: v for k, v in block.items() if k != "preprocess.size"} for block in blocks]
+        return blocks
 
     def settings_to_run(self, recipe: ImageRecipe, data: Data, notes: list[str]) -> dict[str, Any]:
+        if isinstance(recipe.transform, Network):
+            return pin_network(recipe, data.dataset.samples)
         if not recipe.needs_one_size or recipe.preprocess.size:
             return {}
         stored = {(height, width) for (_, height, width), _, _ in data.survey.distinct_shapes}
@@ -87,7 +94,10 @@ class Images(Modality[ImageRecipe]):
                 raise InputError(f"{error}; lower transform.J") from error
 
     def encoding(self, recipe: ImageRecipe, input_spec: InputSpec, device: str) -> Encoding:
-        return image_encoding(recipe, input_spec["channels"], device)
+        encoding = image_encoding(recipe, input_spec["channels"], device)
+        if isinstance(recipe.transform, Network):
+            return through_network(encoding, recipe.transform, device)
+        return encoding
 
     def input_spec(self, data: Data, rows: Array, spec: DatasetSpec, automatic: bool) -> InputSpec:
         sides = np.sqrt(data.survey.shapes[rows, 1:].prod(axis=1))
@@ -118,7 +128,7 @@ class Images(Modality[ImageRecipe]):
         from scatcli.transforms.wavelet2d import WaveletScattering
 
         recipe: Any = pipeline.recipe
-        if recipe.summary != "none":  # its values are not paths
+        if recipe.summary != "none" or isinstance(recipe.transform, Network):  # its values are not paths
             return {}
         paths = (
             WaveletScattering(**asdict(recipe.wavelet)).paths if recipe.wavelet else np.zeros((1, 0, 2), int)

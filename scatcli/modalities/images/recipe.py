@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from scatcli.config.recipe import Normalization, Principal, Raw, Recipe, one_of
+from scatcli.modalities.images.network_keys import Network
 from scatcli.parameters import Count, Number, Positive, Section, Whole, key
 from scatcli.transforms.wavelet2d.settings import Settings, Shape, WaveletParameters
 
@@ -14,7 +15,7 @@ LARGEST_SQUARE = 4096  # the side of the largest size to resize to
 Side: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=LARGEST_SQUARE)]
 Zoom: TypeAlias = Annotated[Positive, Field(le=4)]
 Summary: TypeAlias = Literal["none", "oriented", "rotation_invariant", "statistics", "brightness"]
-ImageTransform: TypeAlias = one_of(WaveletParameters.section(), Principal, Raw)  # type: ignore[valid-type]
+ImageTransform: TypeAlias = one_of(WaveletParameters.section(), Principal, Raw, Network)  # type: ignore[valid-type]
 
 
 class Preprocess(Section):
@@ -72,6 +73,8 @@ class ImageRecipe(Recipe):
             return {"transform.pooling": "global"}
         if settings.get("summary", "none") != "none":
             return {"transform.pooling": "global", "normalize": "standardize"}
+        if settings.get("transform.kind", "network" if "transform.name" in settings else None) == "network":
+            return {"transform.kind": "network", "preprocess.color": "channels"}
         return super().implied(settings)
 
     @property
