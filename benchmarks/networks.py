@@ -60,8 +60,10 @@ def resnet_features(path: str, settings: list[str]) -> dict[str, float]:
         image = image if image.mode in ("L", "RGB") else image.convert("RGB")
         return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR).convert("RGB"))
 
-    start, features = perf_counter(), []
     with torch.inference_mode(), ThreadPoolExecutor(thread_count()) as pool:
+        # The first pass prepares the convolutions, which counts as start-up.
+        model(torch.zeros(BATCH, SIDE, SIDE, 3).permute(0, 3, 1, 2))
+        start, features = perf_counter(), []
         for first in range(0, len(samples), BATCH):
             batch = np.stack(list(pool.map(picture, range(first, min(first + BATCH, len(samples))))))
             pixels = (torch.from_numpy(batch).permute(0, 3, 1, 2) / 255 - mean) / deviation
