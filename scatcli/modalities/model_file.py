@@ -11,11 +11,12 @@ from scatcli.models.parameters import MODELS
 from scatcli.pipeline.calibration import Calibration
 from scatcli.pipeline.predictor import Member, Predictor
 from scatcli.pipeline.seen import Seen
+from scatcli.pipeline.stack import Rescaling
 from scatcli.store.documents import load_versioned_document, save_document
 
 FORMAT, FORMAT_VERSION = "scat model", 2
 
-_MEMBER_KEYS = ("settings", "weight", "copies", "sharpness", "offsets")
+_MEMBER_KEYS = ("settings", "weight", "copies")
 
 Saved = dict[str, Any]
 
@@ -24,6 +25,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
     members = [
         {"recipe": member.pipeline.recipe.as_tree(), "state": member.pipeline.state()}
         | {name: getattr(member, name) for name in _MEMBER_KEYS}
+        | {"rescaling": member.rescaling and vars(member.rescaling)}
         for member in predictor.members
     ]
     saved = {
@@ -52,7 +54,8 @@ def open_model(path: Path, device: str = "cpu") -> Predictor:
             modality.recipe_type.model_validate(member["recipe"]), saved["task"], device
         )
         pipeline.restore(member["state"])
-        members.append(Member(pipeline, **{name: member[name] for name in _MEMBER_KEYS}))
+        rescaling = member["rescaling"] and Rescaling(**member["rescaling"])
+        members.append(Member(pipeline, rescaling=rescaling, **{name: member[name] for name in _MEMBER_KEYS}))
     calibration = saved["calibration"] and Calibration(**saved["calibration"])
     return Predictor(
         saved["kind"],
@@ -81,7 +84,7 @@ def _from_format_1(old: Saved) -> Saved:
         recipe["model"] = {
             k: v for k, v in recipe["model"].items() if MODELS[model["kind"]].applies(k, model)
         }
-        part = {"weight": 1 / len(old["pipelines"]), "copies": 0, "sharpness": None, "offsets": None}
+        part = {"weight": 1 / len(old["pipelines"]), "copies": 0, "rescaling": None}
         settings = {} if members else old["chosen"]
         members.append({"recipe": recipe, "state": pipeline["state"], "settings": settings} | part)
     return {

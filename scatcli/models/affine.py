@@ -77,6 +77,12 @@ class AffineClassifier(AffineParameters, TunedModel):
             dimensions.append(penalised[:, np.arange(len(block)), losses[-1].argmin(axis=1)].argmin(axis=0))
         return np.concatenate(losses), np.concatenate(dimensions)
 
+    def as_indicators(self, scores: Array) -> Array:
+        """Each class's share of the inverse squared losses, which is free of the features' units."""
+        losses = np.maximum(-scores, 1e-6 * np.abs(scores).mean(axis=1, keepdims=True) + 1e-30)
+        nearness = (losses.min(axis=1, keepdims=True) / losses) ** 2
+        return nearness / nearness.sum(axis=1, keepdims=True)
+
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
         counts = np.bincount(y)
         limit = min(self.max_dimension, X.shape[1] // 2, counts.max() - 1)

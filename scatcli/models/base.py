@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
@@ -182,6 +183,10 @@ class TunedModel(ModelParameters, BaseEstimator):
     def sample_statistics(self, X: ArrayLike) -> dict[str, Array]:
         """Figures for each sample, whose means are reported as metrics."""
         return self.scores_with_statistics(X)[1]
+
+    def as_indicators(self, scores: Array) -> Array:
+        """Class scores that a stack can add to others: in line with 1 for the true class, and 0 otherwise."""
+        return scores if self.FITS_INDICATORS else softmax(scores, axis=1)
 
     def decide(self, scores: Array) -> Array:
         return self.classes_[scores.argmax(axis=-1)] if self.task == "classification" else scores[..., 0]

@@ -21,7 +21,7 @@ class Calibration:
         tops = np.sort(scores.max(axis=1))
         if len(tops) > _KEPT_QUANTILES:
             tops = np.quantile(tops, (np.arange(_KEPT_QUANTILES) + 0.5) / _KEPT_QUANTILES)
-        return cls(best_sharpness(scores, labels, weights), tops)
+        return cls(_best_sharpness(scores, labels, weights), tops)
 
     def probabilities(self, scores: Array) -> Array:
         """The order of the classes stays, so the largest is the prediction."""
@@ -37,7 +37,7 @@ def softmax(scores: Array) -> Array:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-def best_sharpness(scores: Array, labels: Array, weights: Array) -> float:
+def _best_sharpness(scores: Array, labels: Array, weights: Array) -> float:
     """The factor on the scores whose softmax gives the true classes the highest likelihood."""
     from scipy.optimize import minimize_scalar
 

@@ -10,7 +10,7 @@ from scatcli.arrays import Array
 from scatcli.pipeline.calibration import Calibration
 from scatcli.pipeline.pipeline import Pipeline
 from scatcli.pipeline.seen import Seen
-from scatcli.pipeline.stack import on_common_scale
+from scatcli.pipeline.stack import Rescaling
 from scatcli.pipeline.step import Context
 from scatcli.sources.dataset import Task
 
@@ -23,8 +23,7 @@ class Member:
     settings: dict[str, Any]  # what the search chose for it
     weight: float = 1.0
     copies: int = 0  # a sample's scores are averaged with those of so many of its copies
-    sharpness: float | None = None  # brings the scores to the scale of the other members
-    offsets: Array | None = None  # taken from the classes' scores
+    rescaling: Rescaling | None = None  # for classes in a stack
 
     def scores(self, X: Array, context: Context) -> tuple[Array, dict[str, Array]]:
         """The scores, and the model's own figures for each sample."""
@@ -33,9 +32,9 @@ class Member:
         features = self.pipeline.features(X.reshape(-1, *X.shape[2:]), context)
         scores, statistics = self.pipeline.model.scores_with_statistics(features)
         scores = scores.reshape(samples, variants, -1).mean(axis=1)
-        return on_common_scale(scores, self.sharpness, self.offsets), {
-            k: v[::variants] for k, v in statistics.items()
-        }
+        if self.rescaling:
+            scores = self.rescaling(self.pipeline.model.as_indicators(scores))
+        return scores, {name: values[::variants] for name, values in statistics.items()}
 
 
 @dataclass

@@ -1,26 +1,25 @@
 """Weighs several candidates into one prediction, by their held-out scores."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.pipeline.calibration import softmax
 
 _LEAST_WEIGHT = 0.05  # a lighter member costs as much to run as any other, and changes next to nothing
 _SHRINKAGE = 2.0  # in samples; it spreads the weight over members that a few samples cannot tell apart
 
 
-def on_common_scale(scores: Array, sharpness: float | None, offsets: Array | None = None) -> Array:
-    """Scores that estimate each class's indicator. Those of a least-squares model need no `sharpness`."""
-    scores = scores if sharpness is None else softmax(sharpness * scores)
-    return scores if offsets is None else scores - offsets
+@dataclass
+class Rescaling:
+    """Brings a member's class scores to the scale of the indicators: 1 for the true class, 0 for others."""
 
+    gain: float  # a strong penalty shrinks the scores without harming their order
+    offsets: Array  # one a class
 
-def class_offsets(scores: Array, weights: Array) -> Array:
-    """By how much each class's held-out score is too high, were all classes equally common.
-
-    Even with balanced weights a model favours large classes, as a new sample has more neighbours there.
-    """
-    return np.average(scores, axis=0, weights=weights) - 1 / scores.shape[1]
+    def __call__(self, scores: Array) -> Array:
+        centred = scores - scores.mean(axis=1, keepdims=True) - self.offsets
+        return self.gain * centred + 1 / scores.shape[1]
 
 
 class StackTarget:
@@ -28,15 +27,21 @@ class StackTarget:
 
     def __init__(self, truth: Array, weights: Array, classes: int = 0) -> None:
         """`truth` holds class numbers or, with no `classes`, the numbers themselves."""
-        self.truth, self.classes = truth, classes
-        self._roots = np.sqrt(weights / weights.sum())[:, None].astype(np.float32 if classes else np.float64)
+        self.truth, self.classes, self._shares = truth, classes, weights / weights.sum()
+
+    def rescaling(self, scores: Array, equal_classes: bool) -> Rescaling:
+        """Even under balanced weights a model favours large classes, where a sample has more neighbours.
+
+        With `equal_classes`, the offsets take that away.
+        """
+        centred = scores - scores.mean(axis=1, keepdims=True)
+        offsets = (self._shares @ centred * equal_classes).astype(scores.dtype)
+        ((size,),), (match,) = self._products([centred - offsets])
+        return Rescaling(float(match / size) if match > 0 else 1.0, offsets)
 
     def squared_error(self, scores: Array) -> float:
-        """For classes, after the best rescaling: a strong penalty shrinks scores without harming them."""
-        products, matches = self._products([scores])
-        if self.classes:
-            return self._error(products, matches, np.maximum(matches, 0) / (products[0] + 1e-30))
-        return float(products[0, 0])
+        ((size,),), (match,) = self._products([scores])
+        return float(size - 2 * match + 1 - 1 / self.classes if self.classes else size)
 
     def weights(self, members: list[Array], most: int) -> Array:
         """Up to `most` positive weights, which sum to 1. Members that add little get none."""
@@ -50,29 +55,25 @@ class StackTarget:
 
     def _products(self, members: list[Array]) -> tuple[Array, Array]:
         """The members' inner products with each other, and with the target. For numbers, of the errors."""
+        roots = np.sqrt(self._shares)[:, None]
         if not self.classes:
-            errors = np.array([(self._roots * (scores - self.truth[:, None])).ravel() for scores in members])
+            errors = np.array([(roots * (scores - self.truth[:, None])).ravel() for scores in members])
             return errors @ errors.T, np.zeros(len(members))
-        centred = np.array([self._roots * (s - s.mean(axis=1, keepdims=True)) for s in members])
-        matches = centred[:, np.arange(len(self.truth)), self.truth] @ self._roots[:, 0]
+        centred = np.array([roots * (scores - scores.mean(axis=1, keepdims=True)) for scores in members])
         flat = centred.reshape(len(members), -1)
-        return (flat @ flat.T).astype(np.float64), matches.astype(np.float64)
-
-    def _error(self, products: Array, matches: Array, weights: Array) -> float:
-        return float(1 - 1 / self.classes - 2 * weights @ matches + weights @ products @ weights)
+        return flat @ flat.T, centred[:, np.arange(len(self.truth)), self.truth] @ roots[:, 0]
 
     def _solve(self, products: Array, matches: Array) -> Array:
         from scipy.optimize import nnls
 
         sizes = products.diagonal() + 1e-12 * products.max() + 1e-30
-        if self.classes:
-            best = np.max(np.maximum(matches, 0) ** 2 / sizes)
-            unexplained = max(1 - (best / (1 - 1 / self.classes)), 1e-3)
-            penalties = _SHRINKAGE / len(self.truth) * unexplained * sizes
-        else:
-            # The weights that minimise the error and sum to 1 are those of this problem, rescaled.
-            penalties, matches = _SHRINKAGE / len(self.truth) * sizes, np.full(len(sizes), sizes.min())
-        lower = np.linalg.cholesky(products + np.diag(penalties + 1e-6 * sizes))
+        penalties = _SHRINKAGE / len(self.truth) * sizes
+        if self.classes:  # in proportion to the error that the best member leaves, as for numbers
+            explained = np.max(np.maximum(matches, 0) ** 2 / sizes) / (1 - 1 / self.classes)
+            penalties *= max(1 - explained, 1e-3)
+        else:  # the weights that minimise the error and sum to 1 are those of this problem, rescaled
+            matches = np.full(len(sizes), sizes.min())
+        lower = np.linalg.cholesky(products + np.diag(penalties + 1e-9 * sizes))
         weights = nnls(lower.T, np.linalg.solve(lower, matches))[0]
         if not weights.any():  # nothing predicts the classes, so the least bad member stands alone
             return np.eye(len(weights))[np.argmax(matches / np.sqrt(sizes))]

@@ -108,7 +108,11 @@ class Splitter:
         if size is None or size >= len(parts.train):
             return parts
         strata, units = self.strata[parts.train], self._units.of_subjects[parts.train]
-        return replace(parts, train=parts.train[draw(strata, units, size, seed, in_turn=keep_rare)])
+        drawn = draw(strata, units, size, seed, in_turn=keep_rare)
+        # A class can lie wholly within large subjects that were passed over.
+        firsts = np.unique(strata, return_index=True)[1]
+        drawn[firsts[~np.isin(strata[firsts], strata[drawn])]] = True
+        return replace(parts, train=parts.train[drawn])
 
     def linked(self, mask: Array) -> Array:
         """The rows of `mask`, and those that share a unit with one."""

@@ -86,11 +86,7 @@ def train(experiment: Experiment, run: Run, parts: Parts, selection: Selection) 
     for pick, trial, recipe, encoding in zip(selection.picks, trials, recipes, encodings, strict=True):
         pipeline, copies = learner.fit(recipe, trial.point, parts)
         scored_copies = copies if encoding.scores_copies else 0
-        members.append(
-            Member(
-                pipeline, trial.settings(run.row), pick.weight, scored_copies, pick.sharpness, pick.offsets
-            )
-        )
+        members.append(Member(pipeline, trial.settings(run.row), pick.weight, scored_copies, pick.rescaling))
     # Unlabelled rows count as seen only where a step learned from them.
     uses_unlabelled = any(member.pipeline.steps for member in members)
     rows = np.concatenate([parts.train, parts.unlabelled]) if uses_unlabelled else parts.train

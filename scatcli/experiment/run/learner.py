@@ -50,6 +50,14 @@ class Learner:
         own = pipeline.model.working_bytes(rows, min(width, recipe.components or width))
         return 2 * encoders[0].ITEM_BYTES * rows * width + own, rows, width  # a fold copies the features
 
+    def fit_side_by_side(self, recipes: list[Recipe], parts: Parts, limit: int | None = None) -> bool:
+        """Whether the memory allows a thread for each of these recipes at once."""
+        samples, needs = len(parts.train), []
+        for recipe in recipes:
+            rows = samples * (1 + self.store.encoding(recipe).copy_count(samples, limit))
+            needs.append(self.learning_size(recipe, rows)[0])
+        return sum(sorted(needs)[-thread_count() :]) < min(_PARALLEL_BYTES, memory_limit() // 2)
+
     def fit(self, recipe: Recipe, point: "Point", parts: Parts) -> tuple[Pipeline, int]:
         """The pipeline, trained at one point of its model's grid, and the copies that each sample had."""
         pipeline, X = self.pipeline(recipe), self._load(recipe, parts.train)
@@ -78,8 +86,7 @@ class Learner:
                 scores.reshape(len(scores), len(fold.test), scored, -1).mean(axis=2) if scored > 1 else scores
             )
 
-        fold_bytes, _, _ = self.learning_size(recipe, len(parts.train) * variants)
-        is_light = fold_bytes * min(thread_count(), len(folds)) < min(_PARALLEL_BYTES, memory_limit() // 2)
+        is_light = self.fit_side_by_side([recipe] * len(folds), parts, limit)
         return np.concatenate(parallel_algebra(score, folds) if is_light else list(map(score, folds)), axis=1)
 
     def shared_scores(self, recipe: Recipe, parts: Parts, folds: list[Parts], limit: int | None) -> Array:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +14,13 @@ from scatcli.experiment.results.metrics import class_weights, measure, shortfall
 from scatcli.experiment.run.learner import Learner
 from scatcli.experiment.run.selection import Pick, Selection, Trial
 from scatcli.modalities.encoder import training_encoders
-from scatcli.pipeline.calibration import Calibration, best_sharpness
-from scatcli.pipeline.stack import StackTarget, class_offsets, on_common_scale
+from scatcli.pipeline.calibration import Calibration
+from scatcli.pipeline.stack import Rescaling, StackTarget
 from scatcli.progress import progress
+from scatcli.threads import parallel_algebra
+
+if TYPE_CHECKING:
+    from scatcli.models.base import TunedModel
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +82,7 @@ class _Leader:
     trial: int
     loss: float
     scores: Array
-    sharpness: float | None = None
-    offsets: Array | None = None
+    rescaling: Rescaling | None = None
 
 
 class _Folds:
@@ -108,9 +112,7 @@ class _Folds:
             weights = np.zeros(len(leaders))
             weights[np.argsort([leader.loss for leader in leaders], kind="stable")[:count]] = 1 / count
         order = sorted(np.flatnonzero(weights), key=lambda place: (-weights[place], leaders[place].loss))
-        picks = [
-            Pick(leaders[p].trial, float(weights[p]), leaders[p].sharpness, leaders[p].offsets) for p in order
-        ]
+        picks = [Pick(leaders[p].trial, float(weights[p]), leaders[p].rescaling) for p in order]
         scores = np.sum([weights[place] * leaders[place].scores for place in order], axis=0)
         selection = Selection(trials, picks, measure(self.metric, self.truth, scores))
         if len(self.classes):
@@ -132,58 +134,51 @@ class _Folds:
 
     def _scored(self, numbers: list[int]) -> tuple[list[Trial], list[_Leader]]:
         learner, recipes = self.learner, [self.row.candidates[number].recipe for number in numbers]
-        encoders = training_encoders(map(learner.store.encoding, recipes), len(self.parts.train), self.limit)
-        learner.store.compute(encoders, self.parts.train)  # together, so that each sample is decoded once
+        samples, encodings = len(self.parts.train), [learner.store.encoding(recipe) for recipe in recipes]
+        # Together, so that each sample is decoded once.
+        learner.store.compute(training_encoders(encodings, samples, self.limit), self.parts.train)
         held_out_scores = learner.shared_scores if self.stacks else learner.refitted_scores
-        trials: list[Trial] = []
-        leaders = []
         with progress(len(numbers), "searching", "candidate") as bar:
-            for number, recipe in zip(numbers, recipes, strict=True):
-                own, leader = self._judged(
-                    number, held_out_scores(recipe, self.parts, self.folds, self.limit)
-                )
-                leader.trial += len(trials)
-                trials += own
-                leaders.append(leader)
+
+            def judge(number: int) -> tuple[list[Trial], _Leader]:
+                recipe = self.row.candidates[number].recipe
+                judged = self._judged(number, held_out_scores(recipe, self.parts, self.folds, self.limit))
                 bar.update()
-        return trials, leaders
+                return judged
+
+            # A stack's candidates run side by side. Otherwise each one's folds do.
+            is_light = self.stacks and learner.fit_side_by_side(recipes, self.parts, self.limit)
+            results = parallel_algebra(judge, numbers) if is_light else list(map(judge, numbers))
+        trials: list[Trial] = []
+        for own, leader in results:
+            leader.trial += len(trials)
+            trials += own
+        return trials, [leader for _, leader in results]
 
     def _judged(self, number: int, grid_scores: Array) -> tuple[list[Trial], _Leader]:
         """A trial for each point of one candidate's grid, and the best of them."""
-        recipe = self.row.candidates[number].recipe
-        model = self.learner.pipeline(recipe).model
+        model = self.learner.pipeline(self.row.candidates[number].recipe).model
         values = np.array([measure(self.metric, self.truth, scores) for scores in grid_scores])
         losses = model.smooth(shortfall(self.metric, values))
+        best = int(losses.argmin())
+        leader = _Leader(best, float(losses[best]), grid_scores[best].copy())
         if self.stacks:
-            leader, losses = self._stack_leader(grid_scores, losses, recipe.model_type.FITS_INDICATORS)
-        else:
-            best = int(losses.argmin())
-            leader = _Leader(best, float(losses[best]), grid_scores[best].copy())
+            # On few samples, the squared error ranks far more steadily than a count of mistakes.
+            errors = np.array(
+                [self._for_stack(model, grid_scores, point).loss for point in range(len(values))]
+            )
+            best = int(np.lexsort((errors, losses))[0] if self.row.config.metric else errors.argmin())
+            leader, losses = self._for_stack(model, grid_scores, best), errors
         columns = model.grid(), values.tolist(), map(self._spread, grid_scores), losses.tolist()
         return [Trial(number, *cells) for cells in zip(*columns, strict=True)], leader
 
-    def _stack_leader(
-        self, grid_scores: Array, shortfalls: Array, fits_indicators: bool
-    ) -> tuple[_Leader, Array]:
-        """The point that joins the stack, and the loss by which each point is ranked."""
-        target, has_classes = self._target(), len(self.classes) > 0
-
-        def as_leader(point: int) -> _Leader:
-            scores = grid_scores[point].copy()
-            needs_softmax = has_classes and not fits_indicators
-            sharpness = best_sharpness(scores, self.truth, self.weights) if needs_softmax else None
-            scores = on_common_scale(scores, sharpness)
-            offsets = class_offsets(scores, self.weights) if self.row.is_balanced else None
-            scores = on_common_scale(scores, None, offsets)
-            return _Leader(point, target.squared_error(scores), scores, sharpness, offsets)
-
-        if has_classes and not fits_indicators:  # rescaling every point's scores would cost too much
-            leader = as_leader(int(shortfalls.argmin()))
-            return leader, leader.loss + shortfalls - shortfalls.min()
-        # On few samples, the squared error ranks far more steadily than a count of mistakes.
-        errors = np.array([as_leader(point).loss for point in range(len(grid_scores))])
-        best = np.lexsort((errors, shortfalls))[0] if self.row.config.metric else errors.argmin()
-        return as_leader(int(best)), errors
+    def _for_stack(self, model: "TunedModel", grid_scores: Array, point: int) -> _Leader:
+        target, scores, rescaling = self._target(), grid_scores[point].copy(), None
+        if len(self.classes):
+            scores = model.as_indicators(scores)
+            rescaling = target.rescaling(scores, equal_classes=self.row.is_balanced)
+            scores = rescaling(scores)
+        return _Leader(point, target.squared_error(scores), scores, rescaling)
 
     def _spread(self, scores: Array) -> float:
         by_fold = zip(np.split(self.truth, self.ends), np.split(scores, self.ends), strict=True)

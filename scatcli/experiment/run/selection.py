@@ -1,11 +1,11 @@
 """What a search finds: every trial's score, the members that it picks, and their calibration."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from scatcli.arrays import Array
 from scatcli.experiment.plan.rows import Row
 from scatcli.pipeline.calibration import Calibration
+from scatcli.pipeline.stack import Rescaling
 
 
 @dataclass
@@ -29,8 +29,7 @@ class Pick:
 
     trial: int
     weight: float = 1.0
-    sharpness: float | None = None
-    offsets: Array | None = None
+    rescaling: Rescaling | None = None
 
 
 @dataclass
@@ -60,7 +59,7 @@ class Selection:
     def as_record(self) -> dict[str, Any]:
         return vars(self) | {
             "trials": [vars(trial) for trial in self.trials],
-            "picks": [vars(pick) for pick in self.picks],
+            "picks": [asdict(pick) for pick in self.picks],
             "calibration": self.calibration and vars(self.calibration),
         }
 
@@ -68,7 +67,10 @@ class Selection:
     def from_record(cls, record: dict[str, Any]) -> "Selection":
         nested: dict[str, Any] = {
             "trials": [Trial(**trial) for trial in record["trials"]],
-            "picks": [Pick(**pick) for pick in record["picks"]],
+            "picks": [
+                Pick(p["trial"], p["weight"], p["rescaling"] and Rescaling(**p["rescaling"]))
+                for p in record["picks"]
+            ],
             "calibration": record["calibration"] and Calibration(**record["calibration"]),
         }
         return cls(**record | nested)

@@ -119,4 +119,5 @@ def _is_grey(pixels: Array) -> bool:
     if pixels.shape[2] != 3:
         return bool(pixels.shape[2] == 1)
     # A sparse look first settles nearly every colour photo.
-    return all((view[..., 1:] == view[..., :1]).all() for view in (pixels[::16, ::16], pixels))
+    views = pixels[::16, ::16], pixels
+    return all(np.array_equal(view[..., 0], view[..., channel]) for view in views for channel in (1, 2))
