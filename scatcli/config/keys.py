@@ -51,7 +51,7 @@ class Keys:
         self.all = list(dict.fromkeys([*self.top_level, *inner]))
 
     def check(self, dotted: str, where: str = "") -> None:
-        if dotted in self.all or dotted.startswith("dataset.train_where."):
+        if dotted in self.all or dotted.startswith(("dataset.train_where.", "dataset.window.")):
             return
         if ":" in dotted:
             raise InputError(f"{where}unknown key {dotted}: put a space after the colon")

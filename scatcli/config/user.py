@@ -142,8 +142,9 @@ def _with_override(tree: Tree, override: str, keys: Keys) -> Tree:
     dotted, equals, text = (part.strip() for part in override.partition("="))
     if not equals:
         raise InputError(f"--set takes KEY=VALUE, such as transform.J=3, not {override!r}")
-    # A bare pattern such as *_thickness would be a YAML alias.
-    value = text if text.startswith("*") else parse(text, f"--set {override}")
+    # To YAML, the bare pattern *_thickness would be an alias, and {label}_{take}.wav a mapping.
+    is_pattern = text.startswith("*") or (dotted == "dataset.pattern" and text.startswith("{"))
+    value = text if is_pattern else parse(text, f"--set {override}")
     name, _, inner = dotted.partition(".")
     if name in ("search", "sweep") and inner:
         blocks = [block | {inner: value} for block in _blocks(tree).get(name) or [{}]]

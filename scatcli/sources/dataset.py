@@ -15,6 +15,16 @@ Task: TypeAlias = Literal["classification", "regression"]
 Scalar: TypeAlias = str | int | float | bool
 
 
+class Window(BaseModel):
+    """How recordings are cut. Lengths are in samples."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    length: int = Field(strict=True, ge=2)
+    step: int | None = Field(None, strict=True, ge=1)  # None is `length`
+    together: Literal["recording", "stretch"] = "recording"  # what stays on one side of every split
+
+
 class DatasetSpec(BaseModel):
     """Where the samples are. Give `name` or `path`; the other keys describe a table."""
 
@@ -27,6 +37,15 @@ class DatasetSpec(BaseModel):
     kind: str | None = Field(None, description="The kind of data. Inferred where that is clear.")
     axes: str | None = Field(
         None, description="An array's axes: N samples, C channels, T time, and D, H and W for space."
+    )
+    pattern: str | None = Field(
+        None, description="Fields in file names, as in `{label}_{subject}_{take}.wav`. See datasets.md."
+    )
+    window: Window | None = Field(
+        None, description="Cut recordings, as in `{length: 128, step: 64}`. See signals.md."
+    )
+    sample_rate: float | None = Field(
+        None, gt=0, le=1e9, description="In hertz. Files that state another rate are resampled to it."
     )
     task: Task | None = Field(None, description="Inferred from the target where that is clear.")
     id: str | list[str] | None = Field(None, description="The column, or columns, that name a row.")

@@ -45,7 +45,8 @@ def label_by_folder(samples: Samples, names: list[str], notes: list[str]) -> Dat
     if unlabelled := int((classes == "").sum()):
         notes.append(
             f"{unlabelled} file(s) are in no class folder, and so are unlabelled. "
-            "If a table lists their labels, give that as dataset.path."
+            "If a table lists their labels, give that as dataset.path, and if their names hold them, "
+            "set dataset.pattern."
         )
     return Dataset(
         samples,

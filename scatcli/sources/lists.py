@@ -12,6 +12,7 @@ from scatcli.sources.conditions import trainable_rows
 from scatcli.sources.dataset import Dataset, DatasetSpec, Samples
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import official_test, part_named
+from scatcli.sources.patterns import used_fields
 from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
 from scatcli.sources.scanning import FileType
 from scatcli.sources.sheets.ids import subject_column
@@ -47,6 +48,11 @@ def read_list(
     names, paths = _locate(sheet, files, path, file_type)
 
     ids = np.array(names)
+    if spec.pattern:
+        for field, values in used_fields(names, spec).items():
+            if match_column(sheet.columns, field):
+                raise InputError(f"'{field}' is in both {path.name} and dataset.pattern: rename one")
+            sheet[field] = values
     conditions = {name: find_column(sheet, name) for name in spec.train_where or {}}
     free = list(sheet.columns.drop(_path_columns(sheet, file_type)))
     target, subject, group, split = _roles(sheet, spec, free)

@@ -81,6 +81,11 @@ class SampleReader(ABC):
                 f"for {self.kind}, dataset.path is one folder, list or array file, "
                 f"or two arrays ({self.kind} and labels)"
             )
+        if path.is_dir() and spec.pattern:
+            from scatcli.sources.patterns import label_by_pattern
+
+            allow_only(spec, ("path", "axes", "pattern", *_COLUMN_KEYS), f"a folder of {self.kind}")
+            return label_by_pattern(self.read_folder(path, spec.axes), spec)
         if path.is_dir():
             allow_only(spec, ("path", "axes"), f"a folder of {self.kind}, whose subfolders are its classes")
             return self.read_folder(path, spec.axes)
@@ -91,7 +96,7 @@ class SampleReader(ABC):
             )
         from scatcli.sources.lists import read_list
 
-        allow_only(spec, ("path", "axes", "id", *_COLUMN_KEYS), f"a list of {self.kind}")
+        allow_only(spec, ("path", "axes", "id", "pattern", *_COLUMN_KEYS), f"a list of {self.kind}")
         return read_list(path, spec, self.file_type, lambda paths: self.from_files(paths, spec.axes))
 
     def read_folder(self, folder: Path, axes: str | None = None) -> Dataset:

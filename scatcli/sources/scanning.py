@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
@@ -69,6 +70,11 @@ def scan_folder(folder: Path, file_type: FileType) -> Scan:
     kinds = ", ".join(f"{count} {as_text(kind)}" for kind, count in sorted(litter.items()))
     notes = [f"Passed over {litter.total()} other file(s) in {folder}: {kinds}."] if litter else []
     return Scan(sorted(names), notes)
+
+
+def first_files(folder: Path, most: int) -> list[str]:
+    """The relative names of some files that are not hidden, for a quick look at what a folder holds."""
+    return list(islice((name for name, hidden in _walk(folder) if not hidden), most))
 
 
 def holds_files(folder: Path, file_type: FileType) -> bool:

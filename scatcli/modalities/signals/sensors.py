@@ -1,0 +1,231 @@
+"""Sensor tables: which columns are channels, which describe the rows, and the rate. Loads pandas."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.modalities.signals.recordings import Form, Recording, checked_signal, common_rate, resampled
+from scatcli.modalities.signals.sensor_text import read_instants
+from scatcli.sources.conditions import without_codes
+from scatcli.sources.dataset import DatasetSpec, Scalar
+from scatcli.sources.scanning import a_few
+from scatcli.sources.sheets.names import abridge, match_column, words_of
+
+_ROLE_NAMES = {
+    "target": ("label", "class", "target", "activity", "gesture", "state", "stage", "category", "gt"),
+    "subject": ("subject", "participant", "patient", "user", "person", "volunteer"),
+    "recording": ("recording", "series", "session", "trial", "experiment", "sequence", "segment", "id"),
+    "group": ("group", "site", "fold"),
+    "split": ("split",),
+}
+_NAME_ENDINGS = ("", "_id", "id", "_name", "_label", "_code", "_no")
+_CLOCK_WORDS = {"time", "timestamp", "timestamps", "datetime", "date", "t", "seconds", "sec", "elapsed", "ms"}
+_SECONDS_IN_UNIT = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9}
+_FILES_SEEN = 24
+_ROWS_SEEN = 50_000
+_SHORTEST_STRETCH = 16  # on average, in a column that describes the rows and measures nothing
+_SAME_RATE = 0.03  # a sensor's clock wanders by less
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that all the tables of a data set share."""
+
+    channels: list[str]
+    roles: dict[str, str] = field(default_factory=dict)  # such as the target's column
+    missing: list[Scalar] | Scalar | None = None
+
+
+def settle_layout(
+    paths: Sequence[Path], spec: DatasetSpec, wanted: Form, notes: list[str]
+) -> tuple[Layout, Form]:
+    """Judged by the start of a few files. `spec` may name the columns."""
+    seen = a_few(paths, _FILES_SEEN)
+    frames = [read_instants(path, _ROWS_SEEN) for path in seen]
+    first = frames[0]
+    for path, frame in zip(seen, frames, strict=True):
+        if spec.columns is None and not set(map(str.lower, first)) & set(map(str.lower, frame)):
+            raise InputError(f"{path} and {seen[0]} have different columns: move away what is no recording")
+    roles = _roles(frames, spec, seen[0])
+    others = [name for name in first.columns if name not in roles.values()]
+    if spec.columns is not None:
+        channels = _chosen_channels(others, spec.columns, seen[0])
+    else:
+        channels = [name for name in others if _is_channel(name, frames)]
+    if not channels:
+        raise InputError(f"{seen[0]} has no column of measurements: name them in dataset.columns")
+    parts = [f"channels {abridge(channels)}", *(f"{role} from '{name}'" for role, name in roles.items())]
+    if unused := [name for name in others if name not in channels]:
+        parts.append(f"passed over {abridge(unused)} (dataset.columns)")
+    notes.append(f"Sensor tables: {'; '.join(parts)}.")
+    rates = [rate for frame in frames if (rate := stated_rate(frame))]
+    rate = wanted.rate or (float(f"{common_rate(rates):.4g}") if rates else None)
+    return Layout(channels, roles, spec.missing), replace(
+        wanted, rate=rate, channels=len(channels), columns=channels
+    )
+
+
+def layout_of_model(path: Path, form: Form) -> Layout:
+    """The columns of a new table that a saved model reads, and any that part its recordings."""
+    frame = read_instants(path, _ROWS_SEEN)
+    roles = _roles([frame], DatasetSpec(), path)
+    kept = {role: name for role, name in roles.items() if role in ("subject", "recording")}
+    measured = [name for name in frame.columns if name not in roles.values() and _is_channel(name, [frame])]
+    names = form.columns
+    if names and all(match_column(frame.columns, name) for name in names):
+        return Layout(names, kept)
+    # Only where one side has no names does the order of the columns count.
+    both_are_named = names and frame.attrs["has_header"] and not names[0].isdigit()
+    return Layout(names if names and both_are_named else measured, kept)
+
+
+def read_table(path: Path, layout: Layout, rate: float | None) -> Recording:
+    frame = read_instants(path)
+    values = np.column_stack([_numbers(frame, name, path) for name in layout.channels])
+    signal = checked_signal(path, values)
+    marks = {
+        role: _texts(frame[found], layout) if (found := match_column(frame.columns, name)) else None
+        for role, name in layout.roles.items()
+    }
+    present = {role: texts for role, texts in marks.items() if texts is not None}
+    stated = stated_rate(frame)
+    if not (rate and stated) or abs(stated / rate - 1) < _SAME_RATE:
+        return Recording(signal, present)
+    signal = resampled(signal, stated, rate, path)
+    nearest = np.minimum(np.round(np.arange(len(signal)) * stated / rate).astype(int), len(frame) - 1)
+    return Recording(signal, {role: texts[nearest] for role, texts in present.items()}, stated / rate)
+
+
+def stated_rate(frame: pd.DataFrame) -> float | None:
+    """In hertz, from a column of times whose unit is clear."""
+    for name in filter(_is_clock, frame.columns):
+        times, words = frame[name].head(_ROWS_SEEN), words_of(name)
+        unit = next((_SECONDS_IN_UNIT[word] for word in words if word in _SECONDS_IN_UNIT), None)
+        if not pd.api.types.is_numeric_dtype(times):
+            stamps = pd.to_datetime(times, errors="coerce", format="ISO8601", utc=True)
+            times, unit = (stamps - stamps.iloc[0]).dt.total_seconds(), 1
+        steps = np.diff(times.to_numpy(float))
+        usual = np.median(steps) if len(steps) else 0
+        if usual > 0 and (unit or usual < 1):
+            # Times are rounded, so their mean step is truer than their median. Pauses are left out.
+            return float(1 / (steps[(steps > 0) & (steps < 3 * usual)].mean() * (unit or 1)))
+    return None
+
+
+def looks_recorded(path: Path, needs_labels: bool) -> bool:
+    """Whether the rows follow each other as instants do, and not as a table's subjects."""
+    try:
+        frame = read_instants(path, _ROWS_SEEN // 10)
+    except InputError:
+        return False
+    roles = _roles([frame], DatasetSpec(), path)
+    if needs_labels and not ("target" in roles and _is_stepwise([frame[roles["target"]]])):
+        return False
+    measured = frame.select_dtypes("number").drop(columns=list(roles.values()), errors="ignore")
+    varying = [name for name in measured if _is_channel(name, [frame]) and measured[name].std() > 0]
+    if len(frame) < (500 if needs_labels else 50) or not varying:
+        return False
+    if (stated_rate(frame) or 0) > 1:
+        return True
+    with np.errstate(all="ignore"):
+        return bool(np.median([measured[name].autocorr() for name in varying]) > 0.6)
+
+
+def _roles(frames: list[pd.DataFrame], spec: DatasetSpec, path: Path) -> dict[str, str]:
+    first, roles = frames[0], dict[str, str]()
+    chosen = {"target": spec.target, "subject": spec.subject, "group": spec.group}
+    for role, name in chosen.items():
+        if name and (found := match_column(first.columns, name)):
+            roles[role] = found
+        elif name:
+            raise InputError(f"{path} has no column '{name}' (dataset.{role}); it has {abridge(first.columns)}")
+    stepwise = [name for name in first if name not in roles.values() and _is_stepwise(_cells(name, frames))]
+    for role, usual in _ROLE_NAMES.items():
+        names = (name + ending for name in usual for ending in _NAME_ENDINGS)
+        if role not in roles and (found := next(filter(None, (match_column(stepwise, n) for n in names)), None)):
+            roles[role] = found
+            stepwise.remove(found)
+    if "target" not in roles:
+        texts = [name for name in stepwise if not _holds_numbers(_cells(name, frames)) and not _is_clock(name)]
+        is_last = not first.attrs["has_header"] and first.shape[1] > 1 and first.columns[-1] in stepwise
+        if guess := (texts if len(texts) == 1 else [first.columns[-1]] if is_last else []):
+            if pd.concat(_cells(guess[0], frames)).nunique() > 1:
+                roles["target"] = guess[0]
+    return roles
+
+
+def _cells(name: str, frames: list[pd.DataFrame]) -> list[pd.Series]:
+    return [frame[name] for frame in frames if name in frame]
+
+
+def _holds_numbers(columns: list[pd.Series]) -> bool:
+    """Mostly: a stray word among numbers is a fault to report, and does not make the column text."""
+    cells = pd.concat([column.head(1000) for column in columns]).dropna()
+    return bool(pd.to_numeric(cells, errors="coerce").notna().mean() > 0.5)
+
+
+def _is_stepwise(columns: list[pd.Series]) -> bool:
+    """Whether a column holds words or whole numbers that seldom change."""
+    if any(column.dtype.kind == "f" and (column.dropna() % 1).any() for column in columns):
+        return False
+    changes = sum(np.count_nonzero(np.diff(pd.factorize(column)[0])) for column in columns)
+    return bool(_SHORTEST_STRETCH * changes <= sum(map(len, columns)))
+
+
+def _is_clock(name: str) -> bool:
+    return bool(_CLOCK_WORDS.intersection(words_of(name)[:1] if len(name) > 1 else [name])) or bool(
+        re.search(r"time(stamp)?$", name.lower())
+    )
+
+
+def _is_channel(name: str, frames: list[pd.DataFrame]) -> bool:
+    """Clocks, counters and codes would tell a model which recording it sees, and so its label."""
+    columns = _cells(name, frames)
+    if _is_clock(name) or not _holds_numbers(columns):
+        return False
+    if frames[0].shape[1] == 1 or not all(map(pd.api.types.is_numeric_dtype, columns)):
+        return True
+    steps = np.concatenate([np.diff(column.to_numpy(float)) for column in columns])
+    usual = np.median(steps) if len(steps) else 0
+    counts_up = usual > 0 and np.mean(np.abs(steps - usual) <= usual / 2) > 0.9
+    return not counts_up and not _is_stepwise(columns)
+
+
+def _chosen_channels(names: list[str], chosen: str | list[str], path: Path) -> list[str]:
+    channels = []
+    for pattern in [chosen] if isinstance(chosen, str) else chosen:
+        found = [name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())]
+        if not found:
+            raise InputError(f"no column of {path} matches '{pattern}' (dataset.columns): it has {abridge(names)}")
+        channels += found
+    return list(dict.fromkeys(channels))
+
+
+def _numbers(frame: pd.DataFrame, name: str, path: Path) -> Array:
+    column = match_column(frame.columns, name)
+    if column is None:
+        raise InputError(
+            f"{path} has no column '{name}', only {abridge(frame.columns)}: give all recordings the same channels"
+        )
+    values = pd.to_numeric(frame[column], errors="coerce").to_numpy(float)
+    if not (is_finite := np.isfinite(values)).all():
+        line = frame.index[is_finite.argmin()]
+        cell = frame[column][line]
+        problem = "is missing" if pd.isna(cell) else f"is '{cell}', not a finite number"
+        cause = "the file is cut short" if line == frame.index[-1] else "fill the gap, or cut the file there"
+        raise InputError(f"{path}, line {line}: '{column}' {problem}; {cause}")
+    return values
+
+
+def _texts(column: pd.Series, layout: Layout) -> Array:
+    """The cells as text, "" where missing. Equal cells share one string."""
+    codes, distinct = pd.factorize(column)
+    texts = np.array([*(re.sub(r"^(-?\d+)\.0$", r"\1", str(cell).strip()) for cell in distinct), ""], object)
+    return (texts if layout.missing is None else without_codes(texts, layout.missing))[codes]
