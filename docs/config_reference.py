@@ -20,6 +20,8 @@ _LIMITS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusi
 
 def _values(schema: dict[str, Any]) -> str:
     """What a JSON schema allows, in words."""
+    if "$ref" in schema:
+        return "keys"
     if "anyOf" in schema:
         return "; ".join(dict.fromkeys(map(_values, schema["anyOf"])))
     if "enum" in schema or "const" in schema:

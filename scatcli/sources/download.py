@@ -23,7 +23,7 @@ class DownloadError(ScatError):
 @dataclass(frozen=True)
 class PublishedFile:
     name: str
-    checksum: str  # "algorithm:hex digest"
+    checksum: str | None  # "algorithm:hex digest"; None for an archive whose contents are verified instead
     mirrors: tuple[str, ...]  # addresses of the folders that hold it
     gunzipped_checksum: str | None = None  # browsers and some servers undo the gzip
 
@@ -32,7 +32,7 @@ class PublishedFile:
         return [mirror + self.name for mirror in self.mirrors]
 
     @property
-    def forms(self) -> dict[str, str]:
+    def forms(self) -> dict[str, str | None]:
         """The names that the file may have on disk, each with its checksum."""
         gunzipped = (
             {self.name.removesuffix(".gz"): self.gunzipped_checksum} if self.gunzipped_checksum else {}
@@ -42,6 +42,8 @@ class PublishedFile:
     def verified_name(self, path: Path) -> str | None:
         """The name of the form whose checksum `path` has, if there is one."""
         for name, checksum in self.forms.items():
+            if checksum is None:
+                return name
             algorithm, digest = checksum.split(":")
             with path.open("rb") as stream:
                 if hashlib.file_digest(stream, algorithm).hexdigest() == digest:

@@ -6,6 +6,7 @@ from pathlib import Path
 from scatcli.errors import InputError, ScatError
 from scatcli.sources.contents import Archive, Contents, Files, Restricted, by_hand
 from scatcli.sources.download import DownloadError, PublishedFile
+from scatcli.sources.recording_sets import OwnDownload, Snapshot
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,37 @@ REGISTRY: dict[str, PublicData] = {
         "CC BY-NC-SA",
         Files(_ABIDE),
         "tables",
+    ),
+    "fsdd": PublicData(
+        "3,000 spoken digits by 6 speakers, at 8 kHz",
+        "Free Spoken Digit Dataset, by Jakobovski and contributors",
+        "CC BY-SA 4.0",
+        Snapshot(
+            "https://github.com/Jakobovski/free-spoken-digit-dataset/archive/v1.0.10.zip",
+            "recordings/[0-9]_*_*.wav",
+            3000,
+            "b1a8d39ed1fb7556a9e693c2ad20871943179e119cd5a1d70df19431512a8635",
+        ),
+        "signals",
+    ),
+    "esc10": PublicData(
+        "10 everyday sounds of 40 clips, 5 seconds each",
+        "ESC-10 (Piczak, 2015); its repository's README credits each clip",
+        "CC BY 3.0",
+        Snapshot(
+            "https://github.com/karolpiczak/ESC-10/archive/553c8f1743b9dba6b282e1323c3ca8fa76923448.zip",
+            "[0-9]*/[1-5]-*.ogg",
+            400,
+            "1626f56dade6b16ccb476d4fbf6de8f315e1f80ce27801b545a6606cf2a2b511",
+        ),
+        "signals",
+    ),
+    "realdisp": PublicData(
+        "33 activities of 17 people, from 9 motion sensors; bring your own download",
+        "REALDISP (Banos et al.), UCI data set 305",
+        "see the publisher's page",
+        OwnDownload("download and unpack data set 305 of the UCI repository", "subject*_*.log"),
+        "signals",
     ),
     "adni": PublicData(
         "cortical thickness in ageing and Alzheimer's disease; bring your own download",

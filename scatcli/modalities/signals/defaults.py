@@ -3,9 +3,89 @@
 They depend on the signals' length, rate, channels and number, and on nothing else.
 """
 
+import math
+
+import numpy as np
+
 from scatcli.config.schema import Choices
+from scatcli.modalities.signals.recipe import SignalRecipe
+from scatcli.modalities.signals.recordings import Form
+from scatcli.modalities.survey import Survey
 from scatcli.sources.dataset import Task
 
+_LOWEST_SOUND_RATE = 4000  # hertz
+_SHORTEST_CLIP = 2048  # samples; from here a signal may be told by its texture, as sound is
+_LONGEST_SERIES = 16_384  # beyond, its shape from instant to instant is not tried
+_MOST_FRAMES = 512  # of a series
+_LONGEST_RAW = 512
+_MOST_KERNEL_SAMPLES = 70_000  # its time grows with the square
+_MOST_FEATURES = 20_000
 
-def default_search(base, chosen, data, form, task: Task) -> list[Choices]:
-    return [{}]
+
+def default_search(
+    base: SignalRecipe, chosen: set[str], survey: Survey, form: Form, task: Task
+) -> list[Choices]:
+    count, channels = len(survey.keys), int(survey.shapes[0, 0])
+    length = int(np.median(survey.shapes[:, 1]))
+    kernel, linear = _models(count, task)
+    if base.wavelet is None or base.wavelet.pools_globally or any(key.startswith("pool.") for key in chosen):
+        return [kernel, linear]
+    is_sound = (form.rate or 0) >= _LOWEST_SOUND_RATE
+    blocks = []
+    if length >= _SHORTEST_CLIP or (is_sound and length >= _SHORTEST_CLIP // 4):
+        blocks += _clips(length, form.rate if is_sound else None)
+    if not blocks or (length <= _LONGEST_SERIES and not is_sound):
+        blocks += _series(length, channels)
+    if channels > 2:
+        blocks.append({"transform.kind": "covariance", "preprocess.differences": [[0]]})
+    return [block | kernel for block in blocks]
+
+
+def _clips(length: int, rate: float | None) -> list[Choices]:
+    """Loudness is left out, but for one candidate."""
+    octaves = int(math.log2(length))
+    # Frames last about 30 ms of sound, and there are at least 8 of them.
+    frame = min(round(math.log2(0.032 * rate)) if rate else max(octaves - 6, 6), octaves - 3)
+    widest = int(np.clip(octaves - 4, frame, frame + 3))
+    wavelet = {
+        "transform.kind": "wavelet",
+        "transform.J": min(widest, 16),
+        "transform.Q": 4,
+        "transform.T": 2**frame,
+    }
+    levelled = wavelet | {"preprocess.standardize": True}
+    course = {"pool.statistic": "mean", "pool.spacing": "loudness", "pool.scale": "log"}
+    return [
+        levelled | {"pool.statistic": "spread", "pool.scale": "ratio"},
+        levelled | course | {"pool.scale": "ratio"},
+        levelled | course | {"pool.cells": [[8]]},
+        levelled | course | {"pool.cells": [[8]], "transform.Q": 2},
+        wavelet | {"pool.statistic": "quantiles", "pool.scale": "log"},
+    ]
+
+
+def _series(length: int, channels: int) -> list[Choices]:
+    widest = int(np.clip(int(math.log2(length)) - 1, 2, 12))
+    frame = 2 ** max(math.ceil(math.log2(length / _MOST_FRAMES)), 0)
+    wavelet = {
+        "transform.kind": "wavelet",
+        "transform.J": widest,
+        "transform.T": frame,
+        "transform.phases": 8,
+    }
+    quantiles = {"pool.statistic": "quantiles", "pool.scale": "rank"}
+    return [
+        wavelet | quantiles | {"pool.cells": [[1, 2, 4]], "preprocess.differences": [[0], [1]]},
+        wavelet | quantiles | {"pool.quantiles": 9},
+        wavelet | {"pool.statistic": "mean", "pool.cells": [[1, 4, 16]], "pool.scale": "root"},
+        {"transform.kind": "none", "pool.cells": [[1, 2, 4, 8, 16]], "preprocess.differences": [[0, 1, 2]]}
+        | quantiles,
+        {"transform.kind": "none", "preprocess.length": min(length, _LONGEST_RAW)},
+    ]
+
+
+def _models(count: int, task: Task) -> tuple[Choices, Choices]:
+    linear: Choices = {"model.kind": "ridge"}
+    if count > _MOST_KERNEL_SAMPLES:
+        return linear, linear
+    return {"model.kind": "kernel_ridge", "model.gamma": 0.2, "model.alpha": [0.005, 0.5]}, linear

@@ -7,7 +7,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.modalities.encoder import Batch, Encoder, Encoding, SampleShape
-from scatcli.modalities.signals.pooling import pooled
+from scatcli.modalities.signals.pooling import pooled, rescaled
 from scatcli.modalities.signals.recipe import Pool, SignalRecipe
 from scatcli.transforms.engine.stacks import Stack
 from scatcli.transforms.wavelet1d.settings import Settings
@@ -79,13 +79,8 @@ class SignalEncoder(Encoder):
         frames /= np.where(squares > 0, np.sqrt(squares / stack[0].size), 1)[:, None, None]
 
     def _pooled(self, frames: Array) -> Array:
-        pool, loudness = self.pool, None
-        if pool.spacing == "loudness":
-            orders = np.array([len(path.filters) for path in self.wavelet.paths] if self.wavelet else [1])
-            is_first_layer = np.tile(orders == min(orders.max(), 1), frames.shape[1] // len(orders))
-            loudness = np.abs(frames[:, is_first_layer]).sum(axis=1)
-        values = frames.copy() if pool.statistic == "none" else pooled(frames, pool, loudness)
-        return np.copysign(np.sqrt(np.abs(values)), values) if pool.scale == "root" else values
+        values = frames.copy() if self.pool.statistic == "none" else pooled(frames, self.pool, self.wavelet)
+        return rescaled(values, self.pool, self.wavelet)
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,9 @@ class SignalModality(Modality[SignalRecipe]):
         if not recipe.needs_one_length or recipe.preprocess.length or np.ptp(lengths) == 0:
             return {}
         length = int(np.median(lengths))
-        notes.append(f"Frames are not pooled, so signals are stretched to {length:,} samples (preprocess.length).")
+        notes.append(
+            f"With unpooled frames, signals are stretched to {length:,} samples (preprocess.length)."
+        )
         return {"preprocess.length": length}
 
     def check(self, recipe: SignalRecipe, data: Data) -> None:
@@ -116,7 +118,11 @@ class SignalModality(Modality[SignalRecipe]):
         if step is not None:
             return {"paths": np.zeros((1, 0), int)}
         labels = _path_labels(recipe, input_spec["rate"])
-        count, channels, differences = len(labels["paths"]), input_spec["channels"], recipe.preprocess.differences
+        count, channels, differences = (
+            len(labels["paths"]),
+            input_spec["channels"],
+            recipe.preprocess.differences,
+        )
         labels = {name: np.concatenate([each] * channels * len(differences)) for name, each in labels.items()}
         labels["channels"] = np.tile(np.repeat(np.arange(channels), count), len(differences))
         labels["differences"] = np.repeat(differences, channels * count)

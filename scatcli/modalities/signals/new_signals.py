@@ -51,7 +51,9 @@ class _Converted(Samples):
 def converted(signals: Signals, wanted: Form) -> Signals:
     """Signals that were read as a data set of their own, at the model's rate and with its channels."""
     form, order = signals.form, None
-    are_named = form.columns and wanted.columns and not (form.columns[0].isdigit() or wanted.columns[0].isdigit())
+    are_named = (
+        form.columns and wanted.columns and not (form.columns[0].isdigit() or wanted.columns[0].isdigit())
+    )
     if are_named and form.columns != wanted.columns:
         names = [name.casefold() for name in form.columns or []]
         if absent := [name for name in wanted.columns or [] if name.casefold() not in names]:

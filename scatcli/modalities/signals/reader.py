@@ -8,7 +8,6 @@ from string import Formatter
 
 import numpy as np
 
-from scatcli.errors import InputError
 from scatcli.modalities.signals.archives import archive_files, read_archive
 from scatcli.modalities.signals.arrays import ARRAY_FILES, StackedSignals, read_array_recording
 from scatcli.modalities.signals.recognition import FILE_TYPES, TABLE_FILES, listed_type, type_in_folder
@@ -71,7 +70,9 @@ class SignalReader(SampleReader):
         from scatcli.modalities.signals import sensors  # loads pandas
 
         if self._columns is None:
-            return lambda path: sensors.read_table(path, sensors.layout_of_model(path, self.form), self.form.rate)
+            return lambda path: sensors.read_table(
+                path, sensors.layout_of_model(path, self.form), self.form.rate
+            )
         layout, self.form = sensors.settle_layout(paths, self._columns, self.form, self.notes)
         self.has_marks = bool(layout.roles)
         return lambda path: sensors.read_table(path, layout, self.form.rate)
@@ -160,5 +161,5 @@ def _divided(spec: DatasetSpec, path: Path) -> tuple[DatasetSpec, DatasetSpec]:
     known = {name.casefold() for name in of_files}
     inner = {key: name for key in _ROLE_KEYS if (name := getattr(spec, key)) and name.casefold() not in known}
     unused = ["columns", *inner, *([] if is_list or spec.pattern else ["missing", "task"])]
-    columns = DatasetSpec(columns=spec.columns, missing=spec.missing).model_copy(update=inner)
+    columns = DatasetSpec.model_validate({"columns": spec.columns, "missing": spec.missing} | inner)
     return columns, spec.model_copy(update=dict.fromkeys(unused))

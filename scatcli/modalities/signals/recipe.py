@@ -32,13 +32,17 @@ class Pool(Section):
     statistic: Literal["none", "mean", "spread", "quantiles"] = key(
         "none", "What each cell keeps. `spread` is the mean, the standard deviation and the maximum."
     )
-    cells: tuple[Cells, ...] = key((1,), "Divide the frames into each of these numbers of cells.", min_length=1)
+    cells: tuple[Cells, ...] = key(
+        (1,), "Divide the frames into each of these numbers of cells.", min_length=1
+    )
     spacing: Literal["time", "loudness"] = key(
         "time", "With `loudness`, cells share the sound equally, so that pauses count for little."
     )
     quantiles: int = key(5, "How many, from the minimum to the maximum.", strict=True, ge=2, le=65)
-    scale: Literal["none", "root", "rank"] = key(
-        "none", "Replace each value by its signed square root, or by its rank among the training signals."
+    scale: Literal["none", "root", "log", "ratio", "rank"] = key(
+        "none",
+        "Take each value's signed square root, its logarithm, the logarithm of its ratio to the parent path, "
+        "or its rank among the training signals.",
     )
 
     @property
@@ -76,4 +80,6 @@ class SignalRecipe(Recipe):
             raise ValueError("pool.cells and pool.spacing need pool.statistic: set it, or remove them")
         if pool.spacing == "loudness" and pool.statistic != "mean":
             raise ValueError("pool.spacing: loudness needs pool.statistic: mean")
+        if (pool.spacing == "loudness" or pool.scale == "ratio") and not (wavelet and wavelet.order):
+            raise ValueError("pool.spacing: loudness and pool.scale: ratio need wavelets of order 1 or more")
         return self

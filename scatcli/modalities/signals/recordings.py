@@ -116,7 +116,7 @@ def checked_signal(name: object, values: Array) -> Array:
 
 def without_padding(values: Array) -> Array:
     """Signals of unequal lengths share an array by ending in NaN."""
-    filled = np.flatnonzero(~np.isnan(values.reshape(len(values), -1)).all(axis=1)) if len(values) else []
+    filled = np.flatnonzero(~np.isnan(values).all(axis=tuple(range(1, values.ndim))))
     return values[: filled[-1] + 1] if len(filled) else values[:0]
 
 

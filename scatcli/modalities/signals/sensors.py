@@ -28,6 +28,7 @@ _ROLE_NAMES = {
 _NAME_ENDINGS = ("", "_id", "id", "_name", "_label", "_code", "_no")
 _CLOCK_WORDS = {"time", "timestamp", "timestamps", "datetime", "date", "t", "seconds", "sec", "elapsed", "ms"}
 _SECONDS_IN_UNIT = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9}
+_NO_KEYS = DatasetSpec.model_validate({})
 _FILES_SEEN = 24
 _ROWS_SEEN = 50_000
 _SHORTEST_STRETCH = 16  # on average, in a column that describes the rows and measures nothing
@@ -75,7 +76,7 @@ def settle_layout(
 def layout_of_model(path: Path, form: Form) -> Layout:
     """The columns of a new table that a saved model reads, and any that part its recordings."""
     frame = read_instants(path, _ROWS_SEEN)
-    roles = _roles([frame], DatasetSpec(), path)
+    roles = _roles([frame], _NO_KEYS, path)
     kept = {role: name for role, name in roles.items() if role in ("subject", "recording")}
     measured = [name for name in frame.columns if name not in roles.values() and _is_channel(name, [frame])]
     names = form.columns
@@ -125,7 +126,7 @@ def looks_recorded(path: Path, needs_labels: bool) -> bool:
         frame = read_instants(path, _ROWS_SEEN // 10)
     except InputError:
         return False
-    roles = _roles([frame], DatasetSpec(), path)
+    roles = _roles([frame], _NO_KEYS, path)
     if needs_labels and not ("target" in roles and _is_stepwise([frame[roles["target"]]])):
         return False
     measured = frame.select_dtypes("number").drop(columns=list(roles.values()), errors="ignore")
@@ -145,19 +146,25 @@ def _roles(frames: list[pd.DataFrame], spec: DatasetSpec, path: Path) -> dict[st
         if name and (found := match_column(first.columns, name)):
             roles[role] = found
         elif name:
-            raise InputError(f"{path} has no column '{name}' (dataset.{role}); it has {abridge(first.columns)}")
+            raise InputError(
+                f"{path} has no column '{name}' (dataset.{role}); it has {abridge(first.columns)}"
+            )
     stepwise = [name for name in first if name not in roles.values() and _is_stepwise(_cells(name, frames))]
     for role, usual in _ROLE_NAMES.items():
         names = (name + ending for name in usual for ending in _NAME_ENDINGS)
-        if role not in roles and (found := next(filter(None, (match_column(stepwise, n) for n in names)), None)):
+        if role not in roles and (
+            found := next(filter(None, (match_column(stepwise, n) for n in names)), None)
+        ):
             roles[role] = found
             stepwise.remove(found)
     if "target" not in roles:
-        texts = [name for name in stepwise if not _holds_numbers(_cells(name, frames)) and not _is_clock(name)]
+        texts = [
+            name for name in stepwise if not _holds_numbers(_cells(name, frames)) and not _is_clock(name)
+        ]
         is_last = not first.attrs["has_header"] and first.shape[1] > 1 and first.columns[-1] in stepwise
-        if guess := (texts if len(texts) == 1 else [first.columns[-1]] if is_last else []):
-            if pd.concat(_cells(guess[0], frames)).nunique() > 1:
-                roles["target"] = guess[0]
+        guess = texts[0] if len(texts) == 1 else first.columns[-1] if is_last else None
+        if guess and pd.concat(_cells(guess, frames)).nunique() > 1:
+            roles["target"] = guess
     return roles
 
 
@@ -203,7 +210,9 @@ def _chosen_channels(names: list[str], chosen: str | list[str], path: Path) -> l
     for pattern in [chosen] if isinstance(chosen, str) else chosen:
         found = [name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())]
         if not found:
-            raise InputError(f"no column of {path} matches '{pattern}' (dataset.columns): it has {abridge(names)}")
+            raise InputError(
+                f"no column of {path} matches '{pattern}' (dataset.columns): it has {abridge(names)}"
+            )
         channels += found
     return list(dict.fromkeys(channels))
 
@@ -212,7 +221,8 @@ def _numbers(frame: pd.DataFrame, name: str, path: Path) -> Array:
     column = match_column(frame.columns, name)
     if column is None:
         raise InputError(
-            f"{path} has no column '{name}', only {abridge(frame.columns)}: give all recordings the same channels"
+            f"{path} has no column '{name}', only {abridge(frame.columns)}: "
+            "give all recordings the same channels"
         )
     values = pd.to_numeric(frame[column], errors="coerce").to_numpy(float)
     if not (is_finite := np.isfinite(values)).all():

@@ -82,7 +82,9 @@ def cut_for_training(data: Signals, task: Task | None) -> Signals:
 def cut_for_prediction(data: Signals) -> Signals:
     """Evenly spaced windows, whatever labels the recordings hold."""
     recordings = Recordings.of(data.samples)
-    stretches = [each for row in range(len(recordings)) for each in _stretches(row, recordings.recording(row))]
+    stretches = [
+        each for row in range(len(recordings)) for each in _stretches(row, recordings.recording(row))
+    ]
     if data.form.window is None and len(stretches) == len(recordings):
         return data
     return _windows(data, recordings, stretches, *_places(stretches, data.form.window))
@@ -95,7 +97,12 @@ def _stretches(row: int, recording: Recording) -> list[Stretch]:
     is_whole = bool(np.isin(changes.get("target", []), changes.get("recording", [])).all())
     return [
         Stretch(
-            row, start, end, {role: texts[start] for role, texts in marks.items()}, is_whole, recording.stored_step
+            row,
+            start,
+            end,
+            {role: texts[start] for role, texts in marks.items()},
+            is_whole,
+            recording.stored_step,
         )
         for start, end in zip(starts, [*starts[1:], length], strict=True)
     ]
@@ -106,7 +113,9 @@ def _default_window(stretches: list[Stretch]) -> Window:
     lengths = np.array([stretch.end - stretch.start for stretch in stretches])
     labels = np.array([stretch.marks.get("target", "") for stretch in stretches])
     shortest = min(np.median(lengths[labels == label]) for label in np.unique(labels))
-    length = np.clip(min(np.median(lengths) / _WINDOWS_PER_STRETCH, shortest), _SHORTEST_DEFAULT, _LONGEST_DEFAULT)
+    length = np.clip(
+        min(np.median(lengths) / _WINDOWS_PER_STRETCH, shortest), _SHORTEST_DEFAULT, _LONGEST_DEFAULT
+    )
     length = 2 ** int(np.log2(length))
     return Window(length=length, step=length // 2)
 
@@ -129,13 +138,16 @@ def _places(stretches: list[Stretch], window: Window | None) -> tuple[Array, Arr
     owners = np.repeat(np.arange(len(stretches)), list(map(len, ranges)))
     starts = np.concatenate([np.arange(each.start, each.stop, each.step) for each in ranges])
     rows, ends = np.array([(stretch.row, stretch.end) for stretch in stretches])[owners].T
-    return owners, np.column_stack([rows, starts, np.minimum(ends, starts + window.length) if window else ends])
+    return owners, np.column_stack(
+        [rows, starts, np.minimum(ends, starts + window.length) if window else ends]
+    )
 
 
 def _check_count(count: int) -> None:
     if count > MAX_WINDOWS:
         raise InputError(
-            f"dataset.window gives at least {count:,} windows and the limit is {MAX_WINDOWS:,}: raise its step"
+            f"dataset.window gives at least {count:,} windows and the limit is {MAX_WINDOWS:,}: "
+            "raise its step"
         )
 
 
@@ -160,8 +172,8 @@ def _check_every_label_is_left(stretches: list[Stretch], owners: Array, window: 
     if lost and window:
         longest = max(lost, key=lambda stretch: stretch.end - stretch.start)
         raise InputError(
-            f"the label '{longest.marks.get('target')}' lasts at most {longest.end - longest.start:,} samples, "
-            f"so no window of {window.length:,} has it: lower dataset.window's length, "
+            f"the label '{longest.marks.get('target')}' lasts at most {longest.end - longest.start:,} "
+            f"samples, so no window of {window.length:,} has it: lower dataset.window's length, "
             "or add the label to dataset.missing"
         )
 
@@ -178,7 +190,10 @@ def _windows(
     starts, ends = np.round(places[:, 1:].T * steps).astype(int)
     columns = {"start": starts, "end": ends}
     if data.form.rate:
-        columns |= {"start_seconds": places[:, 1] / data.form.rate, "end_seconds": places[:, 2] / data.form.rate}
+        columns |= {
+            "start_seconds": places[:, 1] / data.form.rate,
+            "end_seconds": places[:, 2] / data.form.rate,
+        }
     ids = [f"{name}[{start}:{end}]" for name, start, end in zip(data.ids[rows], starts, ends, strict=True)]
     return replace(
         data,
@@ -220,7 +235,9 @@ def _with_marks(
             "dataset.window.together=stretch"
         )
     groups = marks.get("group", data.groups)
-    return replace(data, targets=targets, subjects=subjects, groups=groups, official_test=test, numbered=numbered)
+    return replace(
+        data, targets=targets, subjects=subjects, groups=groups, official_test=test, numbered=numbered
+    )
 
 
 def _as_targets(cells: Array, task: Task | None) -> Array:

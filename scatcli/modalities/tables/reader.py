@@ -53,8 +53,9 @@ def read_tables(spec: DatasetSpec) -> Dataset:
     """The tables at `spec.path`, joined. Rows with no target are kept as unlabelled."""
     if not spec.path:
         raise InputError("set dataset.path to your tables, or to the folder that holds them")
-    if spec.axes:
-        raise InputError("dataset.axes does not apply to a table: remove it")
+    for key in ("axes", "pattern", "window", "sample_rate"):
+        if getattr(spec, key):
+            raise InputError(f"dataset.{key} does not apply to a table: remove it")
     notes: list[str] = []
     sheets, spec = apply_layouts(read_sheets(spec.paths, spec.missing, notes), spec, notes)
     ids = [] if all(any(map(is_freesurfer_id, sheet.columns)) for sheet in sheets) else as_list(spec.id)

@@ -1,0 +1,3 @@
+title: ESC-10 everyday sounds, on its five folds
+dataset: {name: esc10}
+split: {by: group}
