@@ -7,6 +7,11 @@ _ERROR, _BALANCED = "error_percent", "balanced_accuracy_percent"
 _MOST_NAMED = 5  # rows of a sweep
 
 
+def chance_note(metric: str) -> str:
+    answer = "the median" if metric == "mae" else "the commonest class"
+    return f"Chance is the score of always answering {answer}."
+
+
 def row_verdict(row: Row) -> str:
     """Empty for format 1, which did not measure chance."""
     if not row.beats_chance:
@@ -20,11 +25,10 @@ def row_verdict(row: Row) -> str:
     )
     if len(missed) == len(row.beats_chance):
         meaning = "Any lead is within the noise of these test samples."
+        if any(scores.precision_percent is None for scores in row.classes):
+            meaning = "Some classes are never predicted. If they are rare, set model.class_weight=balanced."
     elif _ERROR in missed:
-        meaning = (
-            "The model tells the classes apart, yet always answering the commonest class would make no "
-            "more mistakes, within the noise. That is usual where a class is rare."
-        )
+        meaning = "That is usual where a class is rare: finding it costs false alarms."
     else:
         meaning = "The model is right mainly about the common classes."
     return f"{finding} ({figures}). {meaning}"

@@ -92,9 +92,12 @@ def roc_block(curves: list[RocCurve], classes: list[ClassScores]) -> Block:
         "Each curve shows what a class's threshold trades: the share of that class that is found, against "
         "the share of other samples that raise a false alarm. AUC is the area under it, over all runs."
     )
-    if len(curves) < len(classes):
+    if len(classes) == len(curves) == 2:  # each is the other's mirror image
+        rarer = min(classes, key=lambda scores: scores.tested)
+        curves = [curve for curve in curves if curve.name == rarer.name]
+    elif len(curves) < len(classes):
         caption += f" These are the {len(curves)} of {len(classes):,} classes with the least AUC."
-    figure, axes = new_axes(7.6, 4.8)
+    figure, axes = new_axes(7.6, 4.6)
     handles, labels = [], []
     for number, curve in enumerate(curves):
         style = {"color": COLOURS[number % len(COLOURS)], "linestyle": "-" if number < len(COLOURS) else "--"}
@@ -102,7 +105,7 @@ def roc_block(curves: list[RocCurve], classes: list[ClassScores]) -> Block:
         area = by_name[curve.name].auc if curve.name in by_name else None
         labels.append(f"{shortened(curve.name, 20)}, AUC {formatted('auc', area)}")
     handles += axes.plot([0, 1], [0, 1], **CHANCE_STYLE)
-    axes.set(xlabel="false alarms (1 - specificity)", ylabel="found (sensitivity)", aspect="equal")
+    axes.set(xlabel="false alarms (1 - specificity)", ylabel="found (sensitivity)")
     axes.grid()
     figure.legend(handles, [*labels, CHANCE], loc="outside right upper", fontsize=9)
     records = [

@@ -8,7 +8,7 @@ from scatcli.experiment.results.names import HEADINGS, describe, row_label
 from scatcli.experiment.results.schema import Comparison, Details, EvaluationResults, Row, StudyResults
 from scatcli.report.block import Block
 from scatcli.report.breakdown import all_sites, classes_of, sites_of
-from scatcli.report.chance import sweep_verdicts
+from scatcli.report.chance import chance_note, sweep_verdicts
 from scatcli.report.charts import chart_block, spectrum_block
 from scatcli.report.classes import classes_block, confusion_block, roc_block
 from scatcli.report.comparison import comparison_blocks
@@ -17,7 +17,6 @@ from scatcli.report.errors import scatter_block, sites_block
 from scatcli.report.members import typical_run
 from scatcli.report.mistakes import mistakes_block
 from scatcli.report.scores import (
-    CHANCE_NOTE,
     loss,
     protocol,
     row_table,
@@ -29,7 +28,6 @@ from scatcli.report.validation import stack_block, validation_block
 
 _SAME_SIZE = 0.98  # keeping subjects whole lets training counts differ a little
 _COLUMN_NOTES = {
-    "chance": CHANCE_NOTE,
     "mean dimension": "The mean dimension is that of the class models which won the test samples.",
     "behind the best (95% interval)": "Each row is compared with the best of those that share its splits.",
     "chosen": "The choice is a typical run's; for a stack, it is given as the members' weights.",
@@ -61,16 +59,16 @@ def blocks_of(results: Results, all_rows: bool) -> Iterator[Block]:
 def results_block(rows: list[Row], metric: str, comparisons: Sequence[Comparison] = ()) -> Block:
     if len(rows) > 1:
         table = sweep_table(rows, metric, comparisons)
-        notes = [
-            f"Test scores. The {HEADINGS[metric]} has one standard deviation over repeats, if any, after ±."
-        ]
-        if table.has_dashes:
-            notes.append("A dash is a figure that is undefined or unpublished, or a setting that is not set.")
+        notes = [f"Test scores, compared by {HEADINGS[metric]}. ± is one standard deviation over repeats."]
     else:
         table, notes = row_table(rows[0]), [protocol(rows[0])]
         run = typical_run(rows[0])
         if run.chosen and len(run.members) == 1:
             notes.append(f"A typical run chose {describe(run.chosen)}.")
+    if "chance" in table.header:
+        notes.append(chance_note(metric))
+    if table.has_dashes:
+        notes.append("A dash stands where a figure is not defined or not given, or a setting is not set.")
     labels = {*table.header, *(line[0] for line in table.rows)}
     notes += [note for label, note in _COLUMN_NOTES.items() if label in labels]
     if published := dict.fromkeys(entry.label for row in rows for entry in row.published):

@@ -15,11 +15,13 @@ DPI = 150
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
 BLUE, RED = COLOURS[:2]
+LIGHT_BLUE = COLOURS[5]
 GREY = "#777777"
 CHANCE = "chance"  # the label of every line that shows what guessing would score
 CHANCE_STYLE: dict[str, Any] = {"color": "black", "linestyle": ":", "marker": ""}
 
-_LABEL_WIDTH = 60  # characters
+_LABEL_WIDTH = 64  # characters that a label may have for each line
+_LINE_WIDTH = 72  # more, since lines break between words
 _STYLE = {
     "text.parse_math": False,  # a dollar sign in a label is a dollar sign
     "font.size": 10,
@@ -47,11 +49,9 @@ def new_axes(width: float = 8.0, height: float = 4.2) -> tuple[Figure, Any]:
 
 def list_axes(labels: list[str], panels: int = 1, text_lines: int = 1) -> tuple[Figure, Any]:
     """Panels with one line for each label, from the top down."""
-    figure = Figure((8.0, 1.3 + (0.16 + 0.1 * text_lines) * len(labels)))
+    figure = Figure((8.0, 1.3 + (0.16 + 0.12 * text_lines) * len(labels)))
     axes = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
-    wrapped = [
-        textwrap.fill(shortened(label, _LABEL_WIDTH * text_lines), _LABEL_WIDTH + 8) for label in labels
-    ]
+    wrapped = [textwrap.fill(shortened(label, _LABEL_WIDTH * text_lines), _LINE_WIDTH) for label in labels]
     axes[0].set_yticks(range(len(labels)), wrapped)
     axes[0].set_ylim(len(labels) - 0.4, -0.6)
     for panel in axes:

@@ -6,7 +6,7 @@ from scatcli.experiment.results.names import HEADINGS
 from scatcli.experiment.results.schema import Scatter
 from scatcli.report.block import Block
 from scatcli.report.breakdown import Site, sites_table
-from scatcli.report.drawing import BLUE, CHANCE, GREY, RED, legend_above, list_axes, new_axes
+from scatcli.report.drawing import BLUE, CHANCE, GREY, LIGHT_BLUE, RED, legend_above, list_axes, new_axes
 
 _WORST_SHOWN = 60
 
@@ -37,7 +37,7 @@ def sites_block(sites: list[Site], overall: Site, metric: str) -> Block:
         np.array([site.metrics.get(key) for site in worst], float) for key in (metric, f"chance_{metric}")
     )
     places = np.arange(len(worst))
-    axes.barh(places, scores, color=BLUE, height=0.65, label="site")
+    axes.barh(places, scores, color=LIGHT_BLUE, height=0.65, label="site")
     if not np.isnan(chances).all():
         axes.vlines(
             chances, places - 0.45, places + 0.45, "black", linewidth=2, label=f"{CHANCE} at that site"
@@ -48,6 +48,8 @@ def sites_block(sites: list[Site], overall: Site, metric: str) -> Block:
     legend_above(figure)
     table = sites_table([*sites, overall])
     caption = "Each site is scored by a model that never saw it, and the worst comes first."
+    if len(worst) < len(sites):
+        caption += f" The figure has the {len(worst)} worst of {len(sites):,}."
     if "chance" in table.header:
         caption += (
             " A site's chance level is the score of always answering its own commonest class or median, and "

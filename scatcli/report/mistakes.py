@@ -10,7 +10,7 @@ from scatcli.report.lettering import fitted
 _COLUMNS = 6
 _CELL_WIDTH, _CELL_HEIGHT = 1.5, 1.65  # inches
 _FONT_POINTS = 8
-_TEXT_EMS = 0.9 * _CELL_WIDTH * 72 / _FONT_POINTS  # which leaves a gap between neighbours
+_TEXT_EMS = 0.86 * _CELL_WIDTH * 72 / _FONT_POINTS  # which leaves a gap between neighbours
 
 
 def mistakes_block(mistakes: list[Mistake]) -> Block:

@@ -5,12 +5,18 @@ from statistics import fmean
 
 from scatcli.experiment.results.charts import Record
 from scatcli.experiment.results.metrics import shortfall
-from scatcli.experiment.results.names import HEADINGS, describe, formatted, is_baseline, short_keys, shown
+from scatcli.experiment.results.names import (
+    HEADINGS,
+    decimals,
+    describe,
+    formatted,
+    is_baseline,
+    short_keys,
+    shown,
+)
 from scatcli.experiment.results.schema import Comparison, Metrics, Row
 from scatcli.report.members import choice_label, typical_run
 from scatcli.report.tables import TextTable
-
-CHANCE_NOTE = "Chance is the score of always guessing: the commonest class, or the median of numbers."
 
 
 def is_higher_better(metric: str) -> bool:
@@ -29,7 +35,9 @@ def train_count(row: Row) -> int:
 
 def with_spread(metrics: Metrics, name: str) -> str:
     mean, spread = metrics.get(name), metrics.get(f"{name}_std")
-    return formatted(name, mean) + ("" if spread is None else f" ± {formatted(name, spread)}")
+    if mean is None or spread is None:
+        return formatted(name, mean)
+    return f"{formatted(name, mean)} ± {spread:.{decimals(name, mean)}f}"
 
 
 def difference(comparison: Comparison, metric: str) -> str:

@@ -6,14 +6,15 @@ from scatcli.experiment.results.folder import Results
 from scatcli.experiment.results.names import HEADINGS, describe
 from scatcli.experiment.results.schema import EvaluationResults, Member, Row, StudyResults, Validation
 from scatcli.report.breakdown import all_sites, classes_table, hardest_first, sites_of, sites_table
-from scatcli.report.chance import row_verdict, sweep_verdicts, validation_verdict
+from scatcli.report.chance import chance_note, row_verdict, sweep_verdicts, validation_verdict
 from scatcli.report.members import members_table, typical_run
-from scatcli.report.scores import CHANCE_NOTE, protocol, row_table, sweep_table
+from scatcli.report.scores import protocol, row_table, sweep_table
 from scatcli.report.tables import TextTable, measured_table, shortened
 from scatcli.report.trials import trials_table
 
 _WIDTH = 100
 _MOST_CLASSES = 12
+_MOST_SITES = 30
 _LONGEST_NAME = 24
 
 
@@ -27,7 +28,7 @@ def results_text(results: Results) -> str:
     paragraphs = [
         _wrapped(protocol(row)),
         row_table(row).plain(),
-        _wrapped(f"{row_verdict(row)} {CHANCE_NOTE}") if row.beats_chance else "",
+        _wrapped(f"{row_verdict(row)} {chance_note(results.metric)}") if row.beats_chance else "",
         _sites_text(results, row),
         _classes_text(row),
         _members_text(typical_run(row).members, " in a typical run" if len(row.runs) > 1 else ""),
@@ -37,11 +38,13 @@ def results_text(results: Results) -> str:
 
 def candidates_text(validation: Validation) -> str:
     table = trials_table(validation.candidates, validation.members, validation.metric)
-    return f"Validation {HEADINGS[validation.metric]}\n{table.plain(_WIDTH)}"
+    is_ranked_stack = len(validation.members) > 1 and "settings" in table.header
+    order = ": the members first, and then by held-out squared error" if is_ranked_stack else ""
+    return f"Validation {HEADINGS[validation.metric]}{order}\n{table.plain(_WIDTH)}"
 
 
 def choice_text(validation: Validation) -> str:
-    return "\n".join(
+    return "\n\n".join(
         filter(None, [_members_text(validation.members), _wrapped(validation_verdict(validation))])
     )
 
@@ -49,9 +52,14 @@ def choice_text(validation: Validation) -> str:
 def _sites_text(results: EvaluationResults, row: Row) -> str:
     if not (sites := sites_of(row, results.metric)):
         return ""
-    table = _with_short_names(sites_table([*sites, all_sites(results, row, sites)]))
+    table = _with_short_names(sites_table([*sites[:_MOST_SITES], all_sites(results, row, sites)]))
     note = "\nA dash is a figure that one class, or one value, leaves undefined." if table.has_dashes else ""
-    return f"Each site, scored by a model that never saw it:\n{table.plain()}{note}"
+    which = (
+        "Each site,"
+        if len(sites) <= _MOST_SITES
+        else f"The {_MOST_SITES} worst of {len(sites):,} sites, each"
+    )
+    return f"{which} scored by a model that never saw it:\n{table.plain()}{note}"
 
 
 def _classes_text(row: Row) -> str:

@@ -23,7 +23,7 @@ class Grid(NamedTuple):
 
 
 def as_grid(trials: list[Trial], metric: str) -> Grid | None:
-    """None unless the last setting of every trial is the same one."""
+    """None unless every candidate tried the same values of the same last setting."""
     last_keys = {next(reversed(trial.settings), None) for trial in trials}
     if len(last_keys) != 1 or (key := last_keys.pop()) is None:
         return None
@@ -32,7 +32,7 @@ def as_grid(trials: list[Trial], metric: str) -> Grid | None:
     for trial in trials:
         scores = grid.scores.setdefault(grid.label(trial.settings), [None] * len(values))
         scores[values.index(trial.settings[key])] = trial.metrics[metric]
-    return grid
+    return None if any(None in scores for scores in grid.scores.values()) else grid
 
 
 def weight_of(trial: Trial, members: list[Member]) -> float:

@@ -14,10 +14,10 @@ from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, RED, list_axes, new_axes
 from scatcli.report.members import members_table, typical_run
 from scatcli.report.scores import is_higher_better
-from scatcli.report.tables import shortened
 from scatcli.report.trials import Grid, as_grid, leading_trials, trial_labels, weight_of
 
 _MOST_LINES = 24
+_LONGEST_LABEL = 64
 _MOST_TICKS = 18
 _MOST_WRITTEN = 10  # columns whose cells have room for their numbers
 _COLOURED_PERCENT = 70  # of the trials, from the best; a few hopeless ones would use up the colours
@@ -43,7 +43,7 @@ def stack_block(row: Row) -> Block:
 
 def validation_block(trials: list[Trial], members: list[Member], metric: str) -> Block:
     grid = as_grid(trials, metric)
-    if grid and len(grid.scores) <= _MOST_LINES:
+    if grid and len(grid.scores) <= _MOST_LINES and max(map(len, grid.scores)) <= _LONGEST_LABEL:
         figure = (_map if len(grid.scores) > 1 else _curve)(grid, members, metric)
         layout = ""
     else:
@@ -100,13 +100,12 @@ def _map(grid: Grid, members: list[Member], metric: str) -> Figure:
         colours, cut_end = colormaps["YlGnBu"], "max"
         low, high = np.nanpercentile(scores, [0, _COLOURED_PERCENT])
         scale = Normalize(low, high if low < high else low + 1)
-    image = axes.imshow(scores, colours.with_extremes(bad="#dddddd"), scale, aspect="auto")
+    image = axes.imshow(scores, colours, scale, aspect="auto")
     figure.colorbar(image, label=_axis_label(metric), extend=cut_end, aspect=6 + len(scores), pad=0.02)
     _value_ticks(axes, grid)
-    axes.set_yticks(range(len(scores)), [shortened(label, 64) for label in grid.scores])
+    axes.set_yticks(range(len(scores)), list(grid.scores))
     if len(grid.values) <= _MOST_WRITTEN:
-        for line, column in np.argwhere(~np.isnan(scores)):
-            score = scores[line, column]
+        for (line, column), score in np.ndenumerate(scores):
             colour = "white" if np.mean(colours(scale(score))[:3]) < 0.55 else "black"
             axes.text(column, line, formatted(metric, score), ha="center", va="center", color=colour, size=9)
     for line, column in _marked_cells(grid, members):
@@ -128,7 +127,8 @@ def _curve(grid: Grid, members: list[Member], metric: str) -> Figure:
 
 
 def _ranking(trials: list[Trial], members: list[Member], metric: str) -> Figure:
-    figure, (axes,) = list_axes(trial_labels(trials), text_lines=3)
+    labels = trial_labels(trials)
+    figure, (axes,) = list_axes(labels, text_lines=min(max(map(len, labels)) // _LONGEST_LABEL + 1, 4))
     axes.tick_params(axis="y", labelsize=8)
     for place, trial in enumerate(trials):
         score, spread = trial.metrics[metric], trial.metrics.get(f"{metric}_std")

@@ -1,6 +1,7 @@
 """Short names for metrics, settings and result rows."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -20,6 +21,7 @@ HEADINGS = {
 ABSENT = "-"  # stands in a table for a figure that is undefined, or a setting that does not apply
 
 _DECIMALS = {"mean_dimension": 0, "auc": 3, "r2": 3, "correlation": 3}
+_MOST_DECIMALS = 12
 
 
 def heading(name: str) -> str:
@@ -31,13 +33,15 @@ def heading(name: str) -> str:
     return HEADINGS.get(name, name)
 
 
+def decimals(metric: str, value: float) -> int:
+    if metric in ("mae", "rmse") and 0 < abs(value) < 0.1:  # in the target's own units, which may be tiny
+        return min(1 - math.floor(math.log10(abs(value))), _MOST_DECIMALS)
+    return _DECIMALS.get(metric, 2)
+
+
 def formatted(metric: str, value: float | None, sign: str = "") -> str:
-    """A value with the metric's decimals. `sign` is as in a format specification."""
-    if value is None:
-        return ABSENT
-    if metric in ("mae", "rmse") and 0 < abs(value) < 0.1:  # these are in the target's own units
-        return f"{value:{sign}.2g}"
-    return f"{value:{sign}.{_DECIMALS.get(metric, 2)}f}"
+    """`sign` is as in a format specification."""
+    return ABSENT if value is None else f"{value:{sign}.{decimals(metric, value)}f}"
 
 
 def shown(value: Any) -> str:
