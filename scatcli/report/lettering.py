@@ -55,12 +55,12 @@ def make_legible(figure: Figure) -> dict[str, str]:
 def fitted(text: str, ems: float) -> str:
     """The text, shortened until it is no wider than so many times its font size."""
     limit = min(len(text), round(4 * ems))  # the narrowest letters are about a quarter of an em wide
-    while limit > 4 and _width(shortened(text, limit)) > ems:
+    while limit > 4 and text_width(shortened(text, limit)) > ems:
         limit -= 1
     return shortened(text, max(limit, 4))
 
 
-def _width(text: str) -> float:
+def text_width(text: str) -> float:
     """In ems. Our font lacks the square characters of East Asian scripts, which take one em each."""
     narrow = "".join(character for character in text if unicodedata.east_asian_width(character) not in "WF")
     font = _measuring_font()

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from scatcli.experiment.results.schema import Mistake, decoded
 from scatcli.report.block import Block
 from scatcli.report.drawing import GREY, RED
-from scatcli.report.lettering import fitted
+from scatcli.report.lettering import fitted, text_width
 
 _COLUMNS = 6
 _CELL_WIDTH, _CELL_HEIGHT = 1.5, 1.65  # inches
@@ -35,13 +35,12 @@ def _thumbnails(mistakes: list[Mistake]) -> Figure:
         axes.imshow(decoded(mistake.png or ""), interpolation="nearest")
         axes.set_axis_off()
         captions = [
-            (f"is {mistake.target}", "black"),
-            (f"read as {mistake.prediction}", RED),
-            (mistake.id, GREY),
+            ("is ", mistake.target, "black"),
+            ("read as ", mistake.prediction, RED),
+            ("", mistake.id, GREY),
         ]
-        for number, (text, colour) in enumerate(captions):
+        for number, (opening, name, colour) in enumerate(captions):
+            text = opening + fitted(name, _TEXT_EMS - text_width(opening))
             middle, baseline = width * (column + 0.5), 1 - height * (line + 0.75 + 0.09 * number)
-            figure.text(
-                middle, baseline, fitted(text, _TEXT_EMS), ha="center", size=_FONT_POINTS, color=colour
-            )
+            figure.text(middle, baseline, text, ha="center", size=_FONT_POINTS, color=colour)
     return figure
