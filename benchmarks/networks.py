@@ -24,7 +24,8 @@ METHODS = {
     "DINOv2-small": [f"transform.name={DINO}"],
     "Default with DINOv2-small": [f"search=[auto, {{transform.name: {DINO}}}]"],
 }
-SIDE, BATCH = 224, 16
+SIDE = 224
+IMAGES_PER_THREAD = 4  # in a batch; 16 were slower on one core
 FETCH = f"""
 from scatcli.modalities.images.network_files import download, downloaded
 for name in {RESNET, DINO}:
@@ -49,6 +50,7 @@ def resnet_features(path: str, settings: list[str]) -> dict[str, float]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     torch.set_num_threads(thread_count())
+    step = IMAGES_PER_THREAD * thread_count()
     model = ResNetModel.from_pretrained(RESNET, local_files_only=True, use_safetensors=True)
     model = model.eval().to(memory_format=torch.channels_last)
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
@@ -62,10 +64,10 @@ def resnet_features(path: str, settings: list[str]) -> dict[str, float]:
 
     with torch.inference_mode(), ThreadPoolExecutor(thread_count()) as pool:
         # The first pass prepares the convolutions, which counts as start-up.
-        model(torch.zeros(BATCH, SIDE, SIDE, 3).permute(0, 3, 1, 2))
+        model(torch.zeros(step, SIDE, SIDE, 3).permute(0, 3, 1, 2))
         start, features = perf_counter(), []
-        for first in range(0, len(samples), BATCH):
-            batch = np.stack(list(pool.map(picture, range(first, min(first + BATCH, len(samples))))))
+        for first in range(0, len(samples), step):
+            batch = np.stack(list(pool.map(picture, range(first, min(first + step, len(samples))))))
             pixels = (torch.from_numpy(batch).permute(0, 3, 1, 2) / 255 - mean) / deviation
             features.append(model(pixels).pooler_output)
     return {"images": sum(map(len, features)), "seconds": perf_counter() - start}
