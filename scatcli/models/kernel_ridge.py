@@ -11,7 +11,7 @@ from scatcli.arrays import Array
 from scatcli.models.base import Point
 from scatcli.models.closed_form import LeastSquaresFolds
 from scatcli.models.folds import Fold
-from scatcli.models.kernels import KernelModel, Products, kernel_groups
+from scatcli.models.kernels import KernelSum, Products, kernel_groups
 from scatcli.models.linalg import cholesky
 from scatcli.models.parameters import KernelRidgeParameters
 from scatcli.models.systems import KernelSystem, working_type
@@ -25,7 +25,7 @@ _NEIGHBOURS = 64
 _SHARED_KERNEL_ROWS = 12_000  # folds that share a kernel hold five matrices of its size
 
 
-class KernelRidge(KernelRidgeParameters, KernelModel):
+class KernelRidge(KernelRidgeParameters, KernelSum):
     """Solves (K + alpha I) w = y: exactly for up to `EXACT_ROWS`, and by sweeps over blocks beyond."""
 
     LEARNED = ("centre_", "gain_", "support_", "intercept_", "weights_")
@@ -95,13 +95,6 @@ class KernelRidge(KernelRidgeParameters, KernelModel):
             system = KernelSystem(products.kernel(kernel, reuse=places is not groups[-1][1]))
             for some, samples, scores in problem.scores(system, alphas[places]):
                 yield np.take(places, some), samples, scores
-
-    def _score_grid(self, X: Array, grid: list[Point]) -> Array:
-        products = self._products_with_support(X)
-        scores = np.empty((len(grid), len(X), len(self.intercept_)))
-        for kernel, places in kernel_groups(grid):
-            scores[places] = products.kernel(kernel, len(grid) > 1) @ self.weights_[places] + self.intercept_
-        return scores
 
 
 def _solve(kernel: Array, alpha: float, penalties: Array, targets: Array) -> Array:

@@ -68,3 +68,17 @@ class KernelModel(TunedModel):
 
     def _values_per_row(self) -> int:
         return max(len(self.support_), self.n_features_in_) // 4 + 1
+
+
+class KernelSum(KernelModel):
+    """Its scores are an intercept, plus the kernel at each row of the support times a weight."""
+
+    intercept_: Array
+    weights_: Array  # (grid, support, columns)
+
+    def _score_grid(self, X: Array, grid: list[Point]) -> Array:
+        products = self._products_with_support(X)
+        scores = np.empty((len(grid), len(X), len(self.intercept_)))
+        for kernel, places in kernel_groups(grid):
+            scores[places] = products.kernel(kernel, len(grid) > 1) @ self.weights_[places] + self.intercept_
+        return scores

@@ -11,6 +11,7 @@ from scatcli.errors import InputError
 from scatcli.parameters import Count, Number, Parameters, Positive, Whole, parameter
 
 Degree: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=10)]
+TreeCount: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=10_000)]
 Penalty: TypeAlias = Positive | Annotated[list[Positive], Field(min_length=1)] | Literal["auto"]
 
 
@@ -177,7 +178,40 @@ class VnnParameters(TwoTaskParameters):
     weight_decay: Penalty = parameter(1e-3, "Adam's weight decay.")
 
 
+@dataclass(eq=False, repr=False)
+class RelevanceParameters(TwoTaskParameters):
+    """Gaussian kernel ridge that learns how much each feature matters. Its time is linear in the rows."""
+
+    KIND = "relevance"
+    FITS_INDICATORS = True
+    ESTIMATOR = "scatcli.models.relevance:RelevanceKernel"
+    TUNED = ("gamma", "alpha")
+
+    gamma: Penalty = parameter("auto", "As for `kernel_ridge`.")
+    alpha: Penalty = parameter("auto", "As for `kernel_ridge`.")
+    rounds: Whole = parameter(3, "How often the features are weighed. With 0, all count the same.", le=20)
+
+
+@dataclass(eq=False, repr=False)
+class TreesParameters(TwoTaskParameters):
+    """Boosted trees with random thresholds, for numbers or classes."""
+
+    KIND = "trees"
+    FITS_INDICATORS = True
+    ESTIMATOR = "scatcli.models.trees:BoostedTrees"
+    TUNED = ("trees",)
+
+    trees: TreeCount | Annotated[list[TreeCount], Field(min_length=1)] | Literal["auto"] = parameter(
+        "auto", "The number of trees."
+    )
+    depth: Count = parameter(5, "The most questions that one tree asks of a row.", le=16)
+    rate: Positive = parameter(0.1, "The share of each tree's fit that is kept.", le=1)
+
+
 MODELS: dict[str, type[ModelParameters]] = {
     declared.KIND: declared
-    for declared in (AffineParameters, RidgeParameters, KernelRidgeParameters, SvmParameters, VnnParameters)
+    for declared in (
+        *(AffineParameters, RidgeParameters, KernelRidgeParameters, SvmParameters, VnnParameters),
+        *(RelevanceParameters, TreesParameters),
+    )
 }

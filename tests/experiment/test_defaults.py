@@ -1,8 +1,5 @@
 import numpy as np
-import pytest
 
-from scatcli.modalities.tables import defaults
-from tests import synthetic
 from tests.commands import scat_json
 
 
@@ -27,10 +24,3 @@ def test_a_pattern_that_can_be_anywhere_gets_global_pooling(tmp_path):
         top, left = random.integers(8, 108, size=2)
         image[top : top + 12, left : left + 12] = np.sin(rows * np.cos(angle) + columns * np.sin(angle))
     assert chosen_pooling(tmp_path, images, labels) == "global"
-
-
-@pytest.mark.parametrize(("limit", "kinds"), [(60, ["ridge", "svm"]), (59, ["ridge"])])
-def test_a_large_table_gets_no_kernel_model(tmp_path, monkeypatch, limit, kinds):
-    monkeypatch.setattr(defaults, "_MOST_SVM_ROWS", limit)
-    table = synthetic.write_table(tmp_path / "t.csv", synthetic.cohort(60))
-    assert scat_json("config", table, "--set", "dataset.target=age")["search"]["model.kind"] == kinds

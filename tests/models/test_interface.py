@@ -14,6 +14,8 @@ from scatcli.store.documents import load_document, save_document
 
 QUICK = {
     "kernel_ridge": {"gamma": 1.0, "alpha": [0.1, 1.0]},
+    "relevance": {"gamma": 1.0, "alpha": [0.1, 1.0]},
+    "trees": {"trees": [10, 30]},
     "svm": {"gamma": 1.0, "C": [1.0, 10.0]},
     "vnn": {"epochs": 40, "layers": 1},
 }

@@ -12,7 +12,7 @@ from scatcli.modalities.base import Data, InputSpec, Modality, PredictOptions
 from scatcli.modalities.encoder import Batch, Encoder, Encoding, SampleShape
 from scatcli.modalities.survey import Survey
 from scatcli.modalities.tables import defaults
-from scatcli.modalities.tables.columns import Columns
+from scatcli.modalities.tables.columns import Columns, Unskew
 from scatcli.modalities.tables.identity import row_keys
 from scatcli.modalities.tables.recipe import TableRecipe
 from scatcli.modalities.tables.scattering import CovarianceStep
@@ -72,17 +72,20 @@ class Tables(Modality[TableRecipe]):
         return Survey(keys, np.full((len(values), 1), values.shape[1]), lambda: sketch_rows(values))
 
     def default_search(self, base: TableRecipe, chosen: set[str], data: Data, task: Task) -> list[Choices]:
-        return defaults.default_search(len(data.dataset), data.survey.shapes[0, 0], task)
+        return defaults.default_search(base, chosen, data.dataset, int(data.survey.shapes[0, 0]))
 
     def encoding(self, recipe: TableRecipe, input_spec: InputSpec, device: str) -> Encoding:
         return Encoding.of(RawValues())
 
     def steps(self, recipe: TableRecipe) -> dict[str, Step]:
         transform: Any = recipe.transform
-        if transform.kind != "covariance":
-            return {"columns": Columns(transform.standardize)} | super().steps(recipe)
+        steps: dict[str, Step] = {"unskew": Unskew()} if recipe.unskew else {}
         # Covariance scattering keeps its own scaling, which stays frozen if the covariance changes.
-        return {"columns": Columns(standardize=False), "transform": CovarianceStep(transform.parameters())}
+        scatters = transform.kind == "covariance"
+        steps["columns"] = Columns(transform.standardize and not scatters, spare_flags=recipe.unskew)
+        if scatters:
+            return steps | {"transform": CovarianceStep(transform.parameters())}
+        return steps | super().steps(recipe)
 
     def input_spec(self, data: Data, rows: Array, spec: DatasetSpec, automatic: bool) -> InputSpec:
         from scatcli.modalities.tables import new_rows
