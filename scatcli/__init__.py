@@ -10,17 +10,27 @@ if TYPE_CHECKING:
     from scatcli.transforms.wavelet1d.torch_backend import TorchScattering1D as TorchScattering1D
     from scatcli.transforms.wavelet2d import WaveletScattering
     from scatcli.transforms.wavelet2d.torch_backend import TorchScattering as TorchScattering
+    from scatcli.transforms.wavelet3d.estimator import WaveletScattering3D
+    from scatcli.transforms.wavelet3d.torch_backend import TorchScattering3D as TorchScattering3D
 
 __version__ = "0.1.0"
-__all__ = ["AffineClassifier", "CovarianceScattering", "WaveletScattering", "WaveletScattering1D"]
+__all__ = [
+    "AffineClassifier",
+    "CovarianceScattering",
+    "WaveletScattering",
+    "WaveletScattering1D",
+    "WaveletScattering3D",
+]
 
 _HOMES = {
     "AffineClassifier": "scatcli.models.affine",
     "CovarianceScattering": "scatcli.transforms.covariance",
     "TorchScattering": "scatcli.transforms.wavelet2d.torch_backend",  # not in __all__: it needs an extra
     "TorchScattering1D": "scatcli.transforms.wavelet1d.torch_backend",
+    "TorchScattering3D": "scatcli.transforms.wavelet3d.torch_backend",
     "WaveletScattering": "scatcli.transforms.wavelet2d",
     "WaveletScattering1D": "scatcli.transforms.wavelet1d.estimator",
+    "WaveletScattering3D": "scatcli.transforms.wavelet3d.estimator",
 }
 
 

@@ -71,10 +71,8 @@ class Cascade(ABC, Generic[Maps]):
             self.filterings[stage] = StageFilterings(halvings, banks, next(numbers), levels[-1])
 
     @abstractmethod
-    def wavelet_moduli(
-        self, maps: Maps, paths: Sequence[WaveletPath], bank: int, scale: int
-    ) -> tuple[Maps, Sequence[WaveletPath]]:
-        """The moduli of the maps' products with the wavelets of one scale, and their paths."""
+    def follow_wavelets(self, maps: Maps, paths: Sequence[WaveletPath], bank: int, scale: int) -> None:
+        """Take the moduli of the maps' products with the wavelets of one scale, and `follow` them."""
 
     def scatter(self, sample: Maps) -> None:
         self.follow(sample, [()])
@@ -89,7 +87,7 @@ class Cascade(ABC, Generic[Maps]):
                 self.emit(pyramid[filterings.average_level], filterings.average, paths)
                 for scale, (bank, level) in zip(stage.scales, filterings.banks, strict=True):
                     with self.backend.scope():
-                        self.follow(*self.wavelet_moduli(pyramid[level], paths, bank, scale))
+                        self.follow_wavelets(pyramid[level], paths, bank, scale)
 
     def pyramid(self, maps: Maps, filterings: StageFilterings) -> list[Maps]:
         levels = [maps]

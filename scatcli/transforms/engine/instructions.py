@@ -39,6 +39,11 @@ ANGULAR_MODULUS = 6  # take the modulus of a complex wave that runs across liste
 NORM_OF_SUMS = 7  # take the Euclidean norm of weighted sums of listed maps
 STORE_PATH = 8  # copy the source to a path of the output; for lines in lanes
 STORE_RESULTS = 9  # copy all results to the output; for samples in lanes
+NEXT_SLICE = 10  # end a loop, which runs once for each slice of the target
+POWER_MEANS = 11  # average a map's square root, the map and its square across the slices
+
+# A loop keeps the many products of a volume's wavelets in the processor's cache, in maps of one slice.
+# Inside it, FILTER_SLICES makes only the present slice, and NORM_OF_SUMS writes only that slice.
 
 
 def _record_type(*names: str) -> np.dtype[np.void]:
@@ -60,12 +65,13 @@ INSTRUCTION = _record_type(
     "sum_count",  # how many sums the listed maps make
     "term_count",  # how many maps, or for an angular wave how many pairs of maps, a sum has
     "path",  # a path's number in the output
+    "loop_start",  # the number of a loop's first instruction
 )
 
 # How a map's size and place follow from the size of the sample.
 MAP_RECIPE = _record_type(
     "below",  # the map on which this one lies in the stack, or -1
-    "slices_from",  # a place in the list of extents: the sample's three, then each operator's outputs
+    "slices_from",  # a place in the list of extents: the sample's three, each operator's outputs, then 1
     "lines_from",
     "length_from",
     "transposed",

@@ -7,7 +7,7 @@ that does: change the two together.
 from typing import Any
 
 from scatcli.arrays import Array
-from scatcli.transforms.engine import blocks, instructions, passes, simd, transfers
+from scatcli.transforms.engine import blocks, instructions, passes, powers, simd, transfers
 from scatcli.transforms.engine.blocks import GROUP, OFFSET
 from scatcli.transforms.engine.compiling import compiled, spliced
 from scatcli.transforms.engine.instructions import SCRATCH
@@ -35,7 +35,7 @@ def run(program: LinkedProgram, arena: Array, samples: Array, output: Array) -> 
     )
 
 
-@compiled(blocks, instructions, passes, simd, transfers, nogil=True)
+@compiled(blocks, instructions, passes, powers, simd, transfers, nogil=True)
 def _run(
     program: Array,
     maps: Array,
@@ -55,7 +55,10 @@ def _run(
     for start in range(0, sample_count, samples_per_vector):
         present = min(samples_per_vector, sample_count - start)
         output = all_output + start * result_count * FLOAT
-        for instruction in program:
+        position, present_slice = 0, 0
+        while position < len(program):
+            instruction = program[position]
+            position += 1
             kind, source_map, target_map = (
                 instruction.kind,
                 maps[instruction.source],
@@ -77,13 +80,19 @@ def _run(
             elif kind == instructions.FILTER_SLICES:
                 first_filter, count = instruction.first_filter, instruction.filter_count
                 passes.filter_slices(
-                    source, source_map, first, first_filter, count, target, target_map.total_bytes
+                    source, source_map, first, first_filter, count, target, target_map, present_slice
                 )
             elif kind in (instructions.ANGULAR_MODULUS, instructions.NORM_OF_SUMS):
                 map_offsets = listed_offsets + instruction.map_list * OFFSET
-                _combine(
-                    instruction, map_offsets, constant_addresses[instruction.constants], target_map, arena
-                )
+                weights = constant_addresses[instruction.constants]
+                target += present_slice * target_map.slice_bytes
+                _combine(instruction, map_offsets, weights, source_map, target, arena)
+            elif kind == instructions.NEXT_SLICE:
+                present_slice = (present_slice + 1) % target_map.slices
+                if present_slice:
+                    position = instruction.loop_start
+            elif kind == instructions.POWER_MEANS:
+                powers.means_across_slices(source, source_map, first, target, target_map.total_bytes)
             elif kind == instructions.LOAD:
                 transfers.load(samples + start * sample_bytes, present, target, target_map, lines_in_lanes)
             elif kind == instructions.STORE_PATH:
@@ -157,12 +166,14 @@ def _filter_lines(
 
 
 @spliced
-def _combine(instruction: Any, map_offsets: int, weights: int, target_map: Any, arena: int) -> None:
+def _combine(
+    instruction: Any, map_offsets: int, weights: int, source_map: Any, target: int, arena: int
+) -> None:
     """Make a map from the same places of listed maps. Their zeros give the target its zeros."""
-    target, sums, terms = arena + target_map.offset, instruction.sum_count, instruction.term_count
-    used_bytes = target_map.vector_lines * target_map.line_bytes
-    for slice_number in range(target_map.slices):
-        start = slice_number * target_map.slice_bytes
+    sums, terms = instruction.sum_count, instruction.term_count
+    used_bytes = source_map.vector_lines * source_map.line_bytes
+    for slice_number in range(source_map.slices):
+        start = slice_number * source_map.slice_bytes
         if instruction.kind == instructions.ANGULAR_MODULUS:
             for offset in range(start, start + used_bytes, GROUP * VECTOR):
                 blocks.angular_modulus(arena + offset, map_offsets, weights, terms, target + offset)

@@ -56,6 +56,7 @@ def link(
         tables += index, weights
         extents.append(operator.outputs)
         most_filters = max(most_filters, filters)
+    extents.append(1)
     constants = [_table(make(filterings).astype(np.float32, order="C")) for make in program.constants]
 
     # The first pass fills the scratch line in whole blocks, which may reach beyond the map's last line.

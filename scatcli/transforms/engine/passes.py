@@ -161,17 +161,26 @@ def copy_from_scratch(scratch: int, count: int, target: int, target_map: Any) ->
 
 @helper
 def filter_slices(
-    source: int, source_map: Any, operator: Any, first_filter: int, count: int, target: int, map_bytes: int
+    source: int,
+    source_map: Any,
+    operator: Any,
+    first_filter: int,
+    count: int,
+    target: int,
+    target_map: Any,
+    first_output: int,
 ) -> None:
-    """Apply `count` filters across the slices of a whole map. Every slice is laid out alike."""
+    """Apply `count` filters across the slices, until the target is full. Every slice is laid out alike."""
     index, weights = operator.index_address, operator.weights_address + first_filter * FLOAT
     pairs, filters = operator.pairs, operator.filters
     slice_bytes, used_bytes = source_map.slice_bytes, source_map.vector_lines * source_map.line_bytes
     spare_slice = source + source_map.slices * slice_bytes
-    for offset in range(0, used_bytes, VECTOR):
-        blocks.clear_vector(spare_slice + offset)
-    for output in range(operator.outputs):
-        entry = _index_entry(index, output, pairs)
+    if first_output == 0:
+        for offset in range(0, used_bytes, VECTOR):
+            blocks.clear_vector(spare_slice + offset)
+    map_bytes = target_map.total_bytes
+    for output in range(target_map.slices):
+        entry = _index_entry(index, first_output + output, pairs)
         for done in range(0, count, MOST_SLICE_FILTERS):
             size, taps = min(MOST_SLICE_FILTERS, count - done), weights + done * FLOAT
             place = target + done * map_bytes + output * slice_bytes

@@ -15,6 +15,7 @@ MapNumbers: TypeAlias = list[int]  # rows of the table of maps
 Key = TypeVar("Key", bound=Hashable)
 
 SAMPLE_EXTENTS = 3  # the list of extents starts with the sample's slices, rows and columns
+ONE_SLICE = -1  # and it ends with 1
 
 
 class OperatorUse(NamedTuple):
@@ -64,6 +65,7 @@ class Recorder:
         self._list_starts: dict[tuple[int, ...], int] = {}
         self._listed_maps: list[int] = []
         self._top_of_stack = -1
+        self._is_in_loop = False
         self.sample = self.allocate(MapShape(0, 1, 2, transposed=False))
         self.record(instructions.LOAD, target=self.sample[0])
 
@@ -103,7 +105,7 @@ class Recorder:
             )
         elif axis == self._axes - 3:
             kind, operator = instructions.FILTER_SLICES, self._operator(filtering, axis, "slices")
-            shape = shape._replace(slices_from=SAMPLE_EXTENTS + operator)
+            shape = shape._replace(slices_from=ONE_SLICE if self._is_in_loop else SAMPLE_EXTENTS + operator)
         else:
             raise ValueError(f"axis {axis} runs across the lines, so filter along them first")
         # The kernel's blocks start at a symmetric filter, which has an even number.
@@ -168,6 +170,15 @@ class Recorder:
 
     # The methods below serve subclasses too, which record operations of their own.
 
+    @contextmanager
+    def slice_by_slice(self, target: int) -> Iterator[None]:
+        """A scope that runs once for each slice of `target`, as `instructions` describes."""
+        start, self._is_in_loop = len(self._instructions), True
+        with self.scope():
+            yield
+        self._is_in_loop = False
+        self.record(instructions.NEXT_SLICE, target=target, loop_start=start)
+
     def record(self, kind: int, **fields: int) -> None:
         self._instructions.append(tuple({**_BLANK_INSTRUCTION, "kind": kind, **fields}.values()))
 
@@ -198,16 +209,26 @@ class Recorder:
         """The row of these constants. Equal functions share a row."""
         return _number(self._constant_numbers, constants)
 
-    def combine(self, kind: int, sources: tuple[int, ...], weights: Constants, sums: int, terms: int) -> int:
-        """Record an instruction that makes one map from the same places of listed maps."""
+    def combine(
+        self,
+        kind: int,
+        sources: tuple[int, ...],
+        weights: Constants,
+        sums: int,
+        terms: int,
+        target: int | None = None,
+    ) -> int:
+        """Record an instruction that makes a new map, or `target`, from the same places of listed maps."""
         if sources not in self._list_starts:
             if len({self.shape(source).transposed for source in sources}) > 1:
                 raise ValueError("maps can be combined only if their lines run the same way")
             self._list_starts[sources] = len(self._listed_maps)
             self._listed_maps += sources
-        (target,) = self.allocate(self.shape(sources[0]))
+        if target is None:
+            (target,) = self.allocate(self.shape(sources[0]))
         self.record(
             kind,
+            source=sources[0],
             target=target,
             constants=self.constants(weights),
             map_list=self._list_starts[sources],

@@ -32,6 +32,7 @@ class PreparedSamples:
 
     def __init__(self, settings: CascadeSettings, stack: Stack) -> None:
         self._has_order_0 = settings.min_order == 0
+        self._powers = settings.path_powers
         self._changes: list[tuple[int, float, int]] = []  # a sample's place, its offset and its exponent
         with np.errstate(over="ignore"):
             self.values = np.require(stack.samples, np.float32, ["C", "A"])
@@ -46,14 +47,15 @@ class PreparedSamples:
             has_offset = settings.ignores_offsets and abs(sample.mean()) > LARGE_OFFSET * sample.std()
             offset = float(sample.mean()) if has_offset else 0.0
             sample -= offset
-            # Coefficients scale with their sample, and scaling by a power of two is exact.
+            # Coefficients scale with a power of their sample, and scaling by a power of two is exact.
             exponent = math.frexp(np.abs(sample).max())[1]
             self.values[place] = np.ldexp(sample, -exponent)
             self._changes.append((place, offset, exponent))
 
     def restore(self, coefficients: Array) -> None:
         for place, offset, exponent in self._changes:
-            coefficients[place] = np.ldexp(coefficients[place], exponent)
+            factors = np.exp2(exponent * np.array(self._powers, np.float64))
+            coefficients[place] = (coefficients[place].T * factors).T
             if self._has_order_0:
                 coefficients[place, 0] += offset
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from scatcli.errors import InputError
 
@@ -28,7 +28,7 @@ class CascadeSettings(ABC):
     min_order: int
     oversampling: int
     boundary: Literal["reflect", "zero"]
-    pooling: Literal["grid", "global"] | None
+    pooling: Any  # "global", or else it pools on a grid
     equal_scales: bool
     sigma_phi: float
 
@@ -41,6 +41,11 @@ class CascadeSettings(ABC):
     @abstractmethod
     def ignores_offsets(self) -> bool:
         """Whether adding a constant to a sample changes only the path of order 0."""
+
+    @property
+    def path_powers(self) -> Sequence[float]:
+        """The power of the modulus that each path averages, or one power for all."""
+        return (1,)
 
     @property
     def pools_globally(self) -> bool:

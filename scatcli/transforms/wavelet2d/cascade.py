@@ -25,11 +25,9 @@ class PlaneCascade(Cascade[Maps]):
     settings: Settings
     backend: PlaneBackend[Maps]
 
-    def wavelet_moduli(
-        self, maps: Maps, paths: Sequence[WaveletPath], bank: int, scale: int
-    ) -> tuple[Maps, Sequence[WaveletPath]]:
+    def follow_wavelets(self, maps: Maps, paths: Sequence[WaveletPath], bank: int, scale: int) -> None:
         children = [(*path, (scale, angle)) for path in paths for angle in range(self.settings.orientations)]
-        return self.backend.wavelet_modulus(maps, bank), children
+        self.follow(self.backend.wavelet_modulus(maps, bank), children)
 
     def follow(self, all_maps: Maps, all_paths: Sequence[WaveletPath]) -> None:
         if self.settings.rotation_invariant and all_paths[0]:

@@ -68,9 +68,15 @@ class Interpreter:
             kinds.NORM_OF_SUMS: self.norm_of_sums,
             kinds.STORE_PATH: self.store_path,
             kinds.STORE_RESULTS: self.store_results,
+            kinds.NEXT_SLICE: self.next_slice,
+            kinds.POWER_MEANS: self.power_means,
         }
         maps = self.program.maps.view(np.recarray)
-        for instruction in self.program.instructions.view(np.recarray):
+        program = self.program.instructions.view(np.recarray)
+        self.position, self.present_slice = 0, 0
+        while self.position < len(program):
+            instruction = program[self.position]
+            self.position += 1
             actions[instruction.kind](instruction, maps[instruction.source], maps[instruction.target])
 
     def read(self, places):
@@ -220,12 +226,14 @@ class Interpreter:
 
     def filter_slices(self, instruction, source, target):
         index, weights = self.operator(instruction.first_operator)
+        index = index[self.present_slice + np.arange(target.slices)]
         first, count = instruction.first_filter, instruction.filter_count
         check([first, first + count - 1], range(weights.shape[1]), "a filter's number")
         check(index, range(source.slices + 1), "a slice's number")
         start, step = source.offset // VECTOR, source.slice_bytes // VECTOR
         own_region = range(start, start + source.total_bytes // VECTOR)
-        self.write(start + source.slices * step + self.slice_places(source, 1), 0, own_region)
+        if self.present_slice == 0:
+            self.write(start + source.slices * step + self.slice_places(source, 1), 0, own_region)
         values = self.read(
             start + index[:, None] * step + self.slice_places(source, POSITIONS)[:, None, None]
         )
@@ -235,12 +243,31 @@ class Interpreter:
             region = self.wiped(target, number)
             self.write(region.start + self.all_slice_places(target, POSITIONS), sums, region)
 
-    def combine(self, instruction, target, count, function):
+    def next_slice(self, instruction, source, target):
+        self.present_slice = (self.present_slice + 1) % target.slices
+        if self.present_slice:
+            self.position = instruction.loop_start
+
+    def power_means(self, instruction, source, target):
+        (index,), weights = self.operator(instruction.first_operator)
+        check(index, range(source.slices), "a slice's number")
+        places = self.slice_places(source, POSITIONS)
+        values = self.read((source.offset + index * source.slice_bytes) // VECTOR + places[:, None, None])
+        for number, power in enumerate((0.5, 1, 2)):
+            region = self.wiped(target, number)
+            (sums,) = folded_sums(values[..., 0, :] ** power, values[..., 1, :] ** power, weights)
+            self.write(region.start + places, sums, region)
+
+    def combine(self, instruction, source, target, count, function):
         entries = instruction.map_list + np.arange(count)
         check(entries, range(len(self.program.listed_offsets)), "a list of maps")
-        region, places = self.wiped(target), self.all_slice_places(target, GROUP)
+        if self.present_slice == 0:
+            self.wiped(target)
+        start = (target.offset + self.present_slice * target.slice_bytes) // VECTOR
+        region = range(start, (target.offset + target.total_bytes) // VECTOR)
+        places = self.all_slice_places(source, GROUP)
         values = self.read(places[..., None] + self.program.listed_offsets[entries] // VECTOR)
-        self.write(region.start + places, function(values), region)
+        self.write(start + places, function(values), region)
 
     def angular_modulus(self, instruction, source, target):
         weights = self.constants(instruction).reshape(instruction.term_count, 2)
@@ -248,7 +275,7 @@ class Interpreter:
         def modulus(values):
             return np.hypot(*folded_sums(values[..., ::2, :], values[..., 1::2, :], weights))
 
-        self.combine(instruction, target, 2 * instruction.term_count, modulus)
+        self.combine(instruction, source, target, 2 * instruction.term_count, modulus)
 
     def norm_of_sums(self, instruction, source, target):
         weights = self.constants(instruction).reshape(instruction.sum_count, instruction.term_count)
@@ -257,7 +284,7 @@ class Interpreter:
             terms = values.reshape(*values.shape[:-2], *weights.shape, LANES)
             return np.linalg.norm(np.einsum("...stl,st->...sl", terms, weights), axis=-2)
 
-        self.combine(instruction, target, weights.size, norm)
+        self.combine(instruction, source, target, weights.size, norm)
 
     def store_path(self, instruction, source, target):
         starts = source.offset // VECTOR + self.line_starts(source, source.vector_lines)

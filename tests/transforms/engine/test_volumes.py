@@ -55,7 +55,7 @@ def unit_weights(filterings):
 
 
 class GradientCascade(Cascade):
-    def wavelet_moduli(self, maps, paths, bank, scale):
+    def follow_wavelets(self, maps, paths, bank, scale):
         backend = self.backend
 
         def filtered(maps, filters):
@@ -70,7 +70,7 @@ class GradientCascade(Cascade):
             for source, number in ((slope, 0), (first_slope, 0), (smooth, 1))
         ]
         length = backend.norm_of_sums([[slope, slope] for slope in slopes], unit_weights)
-        return length, [(*path, (scale, 0)) for path in paths]
+        self.follow(length, [(*path, (scale, 0)) for path in paths])
 
 
 def record(settings, outline, lines_in_lanes, part, parts):
