@@ -82,6 +82,7 @@ class Settings(SignalWaveletParameters):
     SAMPLE_NAME: ClassVar[str] = "signal"
     min_order: ClassVar[int] = 0
     ignores_offsets: ClassVar[bool] = True
+    path_powers: ClassVar[tuple[int]] = (1,)
 
     @property
     def pools_globally(self) -> bool:
