@@ -70,6 +70,8 @@ class DatasetSpec(BaseModel):
 class Samples(ABC):
     """Samples that are read on demand, so that memory does not grow with their number."""
 
+    holds_labels = False  # the files state their own labels, which are read later
+
     @abstractmethod
     def __len__(self) -> int: ...
 

@@ -36,7 +36,7 @@ def label_by_folder(samples: Samples, names: list[str], notes: list[str]) -> Dat
     test = None
     if "train" in parts:
         classes = _spelt_as_in_training(classes, parts == "train")
-        test = official_test(parts, classes, notes)
+        test = official_test(parts, classes, notes, samples.holds_labels)
     if has_subjects := bool((subjects != "").any()):
         notes.append(
             f"Subfolders such as {max(subjects.tolist())} are read as subjects, each kept on one side of "

@@ -77,13 +77,16 @@ def read_list(
     if repeats := len(names) - len(set(names)):
         notes.append(f"{path.name}: {repeats} row(s) repeat a file that is already listed")
     cells = {name: sheet[column].to_numpy() for name, column in conditions.items()}
+    samples = from_files(paths)
     return Dataset(
-        from_files(paths),
+        samples,
         ids,
         targets,
         subjects=own_where_unknown(_labels(sheet, subject, notes), ids) if subject else None,
         groups=_labels(sheet, group, notes) if group else None,
-        official_test=official_test(_parts(sheet, split), targets, notes) if split else None,
+        official_test=official_test(_parts(sheet, split), targets, notes, samples.holds_labels)
+        if split
+        else None,
         trainable=trainable_rows(cells, spec.train_where, notes) if spec.train_where else None,
         notes=notes,
     )

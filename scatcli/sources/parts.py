@@ -24,9 +24,10 @@ def part_in_name(name: str) -> str:
     return next(filter(None, (part_named(word.removesuffix("set")) for word in words)), "")
 
 
-def official_test(parts: Array, targets: Array, notes: list[str]) -> Array | None:
+def official_test(parts: Array, targets: Array, notes: list[str], all_labelled: bool = False) -> Array | None:
     """Which samples to score, given each one's part. Says what it decided in `notes`."""
     labelled = ~np.isnan(targets) if targets.dtype.kind == "f" else targets != ""
+    labelled |= all_labelled
     test, validation = parts == "test", parts == "val"
     if (test & labelled).any():
         if validation.any():

@@ -84,7 +84,7 @@ def label_by_pattern(by_folder: Dataset, spec: DatasetSpec) -> Dataset:
         subjects = own_where_unknown(cells["group"], ids)
     test = by_folder.official_test
     if "split" in roles:
-        test = official_test(_parts(cells["split"], ids), targets, notes)
+        test = official_test(_parts(cells["split"], ids), targets, notes, by_folder.samples.holds_labels)
     conditions = {name: fields[_known(name, fields, "train_where")] for name in spec.train_where or {}}
     return replace(
         by_folder,

@@ -19,7 +19,8 @@ _LONGEST_SERIES = 16_384  # beyond, its shape from instant to instant is not tri
 _MOST_FRAMES = 512  # of a series
 _LONGEST_RAW = 512
 _MOST_KERNEL_SAMPLES = 70_000  # its time grows with the square
-_MOST_FEATURES = 20_000
+_MOST_RAW_VALUES = 4096
+_FEW_CHANNELS = 12
 
 
 def default_search(
@@ -28,8 +29,6 @@ def default_search(
     count, channels = len(survey.keys), int(survey.shapes[0, 0])
     length = int(np.median(survey.shapes[:, 1]))
     kernel, linear = _models(count, task)
-    if base.wavelet is None or base.wavelet.pools_globally or any(key.startswith("pool.") for key in chosen):
-        return [kernel, linear]
     is_sound = (form.rate or 0) >= _LOWEST_SOUND_RATE
     blocks = []
     if length >= _SHORTEST_CLIP or (is_sound and length >= _SHORTEST_CLIP // 4):
@@ -37,7 +36,20 @@ def default_search(
     if not blocks or (length <= _LONGEST_SERIES and not is_sound):
         blocks += _series(length, channels)
     if channels > 2:
-        blocks.append({"transform.kind": "covariance", "preprocess.differences": [[0]]})
+        # Among sensors, much is told by each channel's level, and by how the channels move together.
+        levels = {
+            "transform.kind": "none",
+            "pool.statistic": "quantiles",
+            "pool.quantiles": 9,
+            "pool.scale": "rank",
+        }
+        blocks += [levels, {"transform.kind": "covariance"}]
+    if "transform.kind" in chosen:
+        blocks = [block for block in blocks if block["transform.kind"] == base.transform.kind]
+    if not blocks or "transform.pooling" in chosen or any(key.startswith("pool.") for key in chosen):
+        # The user has said how frames become features, which leaves the transform's size and the model.
+        size = {k: v for block in blocks[:1] for k, v in block.items() if k.startswith("transform.")}
+        return [size | kernel, size | linear]
     return [block | kernel for block in blocks]
 
 
@@ -65,23 +77,30 @@ def _clips(length: int, rate: float | None) -> list[Choices]:
 
 
 def _series(length: int, channels: int) -> list[Choices]:
-    widest = int(np.clip(int(math.log2(length)) - 1, 2, 12))
+    """Short series differ in shape, so these keep signs and phases."""
+    octaves = int(math.log2(length))
     frame = 2 ** max(math.ceil(math.log2(length / _MOST_FRAMES)), 0)
-    wavelet = {
-        "transform.kind": "wavelet",
-        "transform.J": widest,
-        "transform.T": frame,
-        "transform.phases": 8,
+    is_narrow = channels <= _FEW_CHANNELS  # many channels leave no room for many features of each
+    wavelet = {"transform.kind": "wavelet", "transform.J": int(np.clip(octaves - 1, 2, 12))}
+    wavelet |= {"transform.T": frame, "transform.phases": 8 if is_narrow else 0}
+    haar = {
+        "transform.kind": "haar",
+        "transform.J": max(octaves - 2, 0),
+        "transform.Q": 2 if is_narrow else 1,
     }
-    quantiles = {"pool.statistic": "quantiles", "pool.scale": "rank"}
-    return [
-        wavelet | quantiles | {"pool.cells": [[1, 2, 4]], "preprocess.differences": [[0], [1]]},
-        wavelet | quantiles | {"pool.quantiles": 9},
-        wavelet | {"pool.statistic": "mean", "pool.cells": [[1, 4, 16]], "pool.scale": "root"},
-        {"transform.kind": "none", "pool.cells": [[1, 2, 4, 8, 16]], "preprocess.differences": [[0, 1, 2]]}
-        | quantiles,
-        {"transform.kind": "none", "preprocess.length": min(length, _LONGEST_RAW)},
-    ]
+    ranks: Choices = {"pool.statistic": "quantiles", "pool.scale": "rank"}
+    whole = ranks | {"pool.quantiles": 17 if is_narrow else 7}
+    parts = ranks | {"pool.cells": [[1, 2, 4] if is_narrow else [1]]}
+    blocks = [wavelet | parts, haar | whole]
+    if is_narrow:
+        blocks += [
+            haar | parts | {"pool.quantiles": 9},
+            haar | whole | {"transform.smooth": False},
+            haar | whole | {"preprocess.differences": [[1]]},
+            wavelet | {"pool.statistic": "mean", "pool.cells": [[1, 4, 16]], "pool.scale": "root"},
+        ]
+    raw_length = min(length, _LONGEST_RAW, max(_MOST_RAW_VALUES // channels, 8))
+    return [*blocks, {"transform.kind": "none", "preprocess.length": raw_length}]
 
 
 def _models(count: int, task: Task) -> tuple[Choices, Choices]:

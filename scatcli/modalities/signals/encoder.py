@@ -7,8 +7,9 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.modalities.encoder import Batch, Encoder, Encoding, SampleShape
+from scatcli.modalities.signals.haar import haar_maps
 from scatcli.modalities.signals.pooling import pooled, rescaled
-from scatcli.modalities.signals.recipe import Pool, SignalRecipe
+from scatcli.modalities.signals.recipe import Haar, Pool, SignalRecipe
 from scatcli.transforms.engine.stacks import Stack
 from scatcli.transforms.wavelet1d.settings import Settings
 
@@ -21,32 +22,40 @@ class SignalEncoder(Encoder):
     length: int | None
     standardize: bool
     difference: int
-    wavelet: Settings | None  # None passes the samples on
+    wavelet: Settings | None
+    haar: Haar | None  # with neither kind of wavelet, the samples are passed on
     pool: Pool
     device: str = field(default="cpu", compare=False)
 
     @property
     def settings(self) -> dict[str, Any]:
+        other = self.haar.model_dump() if self.haar else {"kind": "none"}
         return {
             "data": "signals",
-            "transform": {"kind": "wavelet", **asdict(self.wavelet)} if self.wavelet else {"kind": "none"},
+            "transform": {"kind": "wavelet", **asdict(self.wavelet)} if self.wavelet else other,
             "preprocess": [self.length, self.standardize, self.difference],
             "pool": self.pool.model_dump(mode="json"),
         }
 
+    @property
+    def _path_count(self) -> int:
+        transform = self.wavelet or self.haar
+        return transform.path_count if transform else 1
+
     def output_shape(self, shape: SampleShape) -> tuple[int, ...]:
         channels, length = shape[0], self.length or shape[1]
         frames = self.wavelet.output_shape(length)[0] if self.wavelet else length
-        paths = self.wavelet.path_count if self.wavelet else 1
-        return channels * paths, frames if self.pool.statistic == "none" else self.pool.width
+        return channels * self._path_count, frames if self.pool.statistic == "none" else self.pool.width
 
     def held_values(self, shapes: Array) -> Array:
         wavelet, lengths = self.wavelet, np.maximum(shapes[:, 1], self.length or 0)
-        growth = wavelet.path_count / wavelet.hop if wavelet and not wavelet.pools_globally else 1
+        growth = (
+            0 if wavelet and wavelet.pools_globally else self._path_count / (wavelet.hop if wavelet else 1)
+        )
         return shapes[:, 0] * lengths * max(growth, 1)
 
     def __call__(self, batch: Batch) -> Array:
-        name = "frames", self.length, self.standardize, self.difference, self.wavelet
+        name = "frames", self.length, self.standardize, self.difference, self.wavelet, self.haar
         frames = batch.shared(name, lambda: batch.each_stack(lambda n: self.frames(batch.stacks[n])))
         return batch.in_order(batch.each_stack(lambda number: self._pooled(frames[number])))
 
@@ -58,7 +67,10 @@ class SignalEncoder(Encoder):
             # The first value is repeated, so that the length stays.
             lacking = min(self.difference, signals.shape[2] - 1)
             signals = np.pad(np.diff(signals, lacking), ((0, 0), (0, 0), (lacking, 0)), "edge")
-        frames = self._scattered(signals, self.wavelet) if self.wavelet else np.array(signals, order="C")
+        if self.wavelet:
+            frames = self._scattered(signals, self.wavelet)
+        else:
+            frames = haar_maps(signals, self.haar) if self.haar else np.array(signals, order="C")
         if self.standardize:
             self._standardize(frames, stack)
         return frames
@@ -123,7 +135,9 @@ def signal_encoding(recipe: SignalRecipe, device: str) -> Encoding:
     if pool.scale == "rank":  # ranks are learned, so a step takes them
         pool = pool.model_copy(update={"scale": "none"})
     encoders = [
-        SignalEncoder(preprocess.length, preprocess.standardize, difference, recipe.wavelet, pool, device)
+        SignalEncoder(
+            preprocess.length, preprocess.standardize, difference, recipe.wavelet, recipe.haar, pool, device
+        )
         for difference in preprocess.differences
     ]
     is_across_channels = recipe.transform.kind == "covariance"

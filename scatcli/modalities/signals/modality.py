@@ -12,6 +12,7 @@ from scatcli.modalities.base import Data, InputSpec, Modality, PredictOptions
 from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.signals import defaults, new_signals, public, reader, recognition
 from scatcli.modalities.signals.encoder import signal_encoding
+from scatcli.modalities.signals.haar import haar_labels
 from scatcli.modalities.signals.pooling import column_names
 from scatcli.modalities.signals.preview import waveform_and_scalogram
 from scatcli.modalities.signals.recipe import SignalRecipe
@@ -74,8 +75,8 @@ class SignalModality(Modality[SignalRecipe]):
         held = signal_encoding(recipe, "cpu").encoders()[0].held_values(shapes)
         if held.max() > MAX_COEFFICIENTS:
             raise InputError(
-                f"{data.dataset.ids[held.argmax()]} would have {int(held.max()):,} coefficients and the limit "
-                f"is {MAX_COEFFICIENTS:,}: cut it with dataset.window, or raise transform.T"
+                f"{data.dataset.ids[held.argmax()]} would have {int(held.max()):,} coefficients and the "
+                f"limit is {MAX_COEFFICIENTS:,}: cut it with dataset.window, or raise transform.T"
             )
 
     def encoding(self, recipe: SignalRecipe, input_spec: InputSpec, device: str) -> Encoding:
@@ -141,7 +142,7 @@ class SignalModality(Modality[SignalRecipe]):
 def _path_labels(recipe: SignalRecipe, rate: float | None) -> dict[str, Array]:
     """Those of one channel."""
     if recipe.wavelet is None:
-        return {"paths": np.zeros((1, 0), int)}
+        return {"paths": haar_labels(recipe.haar) if recipe.haar else np.zeros((1, 0), int)}
     from scatcli.transforms.wavelet1d.estimator import WaveletScattering1D
 
     transform: Any = recipe.transform

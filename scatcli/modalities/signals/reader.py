@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import Formatter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,23 @@ from scatcli.sources.failures import existing
 from scatcli.sources.files import FileSamples
 from scatcli.sources.joined import JoinedSamples
 from scatcli.sources.reader import SampleReader, allow_only
+from scatcli.sources.related import can_be_held_out
 from scatcli.sources.scanning import FileType, Scan, as_text
 from scatcli.sources.stacks import Stack
 
 _PROSE = re.compile(r"(.*/)?(read_?me|licen[cs]e|notes?|info|description|citation)\b[^/]*", re.IGNORECASE)
+_SUBJECT_IN_NAME = re.compile(
+    r"(?<![a-z])(user|subject|subj|sub|participant|patient|person|speaker|actor|p|s)[ _-]?(\d+)",
+    re.IGNORECASE,
+)
 _ROLE_KEYS = ("target", "subject", "group")
+
+
+class ColumnKeys(NamedTuple):
+    """What a config says of the columns inside sensor tables."""
+
+    spec: DatasetSpec
+    are_labelled: bool  # a list or a pattern gives each file's target
 
 
 class SignalReader(SampleReader):
@@ -32,18 +45,19 @@ class SignalReader(SampleReader):
 
     kind = "signals"
 
-    def __init__(self, file_type: FileType, form: Form, columns: DatasetSpec | None = None) -> None:
-        """`columns` holds the keys that describe the columns of sensor tables."""
+    def __init__(self, file_type: FileType, form: Form, columns: ColumnKeys | None = None) -> None:
         self.file_type, self.form, self._columns = file_type, form, columns
         self.notes: list[str] = []
-        self.has_marks = False  # whether columns give labels or subjects
+        self.roles: list[str] = []  # those that columns of sensor tables have, such as target
 
     def from_files(self, paths: Sequence[Path], axes: str | None) -> Samples:
         if not paths:
             return JoinedSamples([])
         decode = self._decoder(paths, axes)
         if self.form.window or self.file_type is TABLE_FILES:
-            return Recordings(len(paths), lambda row: decode(paths[row]))
+            recordings = Recordings(len(paths), lambda row: decode(paths[row]))
+            recordings.holds_labels = "target" in self.roles
+            return recordings
         settings = f"signals {self.form.rate} {self.form.channels} {axes}"
         return FileSamples(paths, lambda path: decode(path).values, settings)
 
@@ -73,8 +87,9 @@ class SignalReader(SampleReader):
             return lambda path: sensors.read_table(
                 path, sensors.layout_of_model(path, self.form), self.form.rate
             )
-        layout, self.form = sensors.settle_layout(paths, self._columns, self.form, self.notes)
-        self.has_marks = bool(layout.roles)
+        spec, are_labelled = self._columns
+        layout, self.form = sensors.settle_layout(paths, spec, self.form, self.notes, are_labelled)
+        self.roles = list(layout.roles)
         return lambda path: sensors.read_table(path, layout, self.form.rate)
 
     def _is_list(self, path: Path) -> bool:
@@ -97,8 +112,10 @@ def read(spec: DatasetSpec) -> Signals:
         dataset = _loose_recordings(reader, paths, files)
     else:
         dataset = reader.read(files)
+    if dataset.subjects is None and dataset.official_test is None and not spec.pattern:
+        dataset = _with_named_subjects(dataset)
     data = Signals.of(replace(dataset, notes=[*dataset.notes, *reader.notes]), reader.form)
-    return cut_for_training(data, spec.task) if form.window or reader.has_marks else data
+    return cut_for_training(data, spec.task) if form.window or reader.roles else data
 
 
 def read_new(paths: Sequence[Path], form: Form, axes: str | None) -> Signals:
@@ -150,7 +167,22 @@ def _loose_recordings(reader: SignalReader, paths: list[Path], spec: DatasetSpec
     return label_by_pattern(dataset, spec)
 
 
-def _divided(spec: DatasetSpec, path: Path) -> tuple[DatasetSpec, DatasetSpec]:
+def _with_named_subjects(dataset: Dataset) -> Dataset:
+    """Recordings are often named as user07_walk2.csv, and one person's are far more alike than two people's."""
+    matches = [_SUBJECT_IN_NAME.search(name) for name in dataset.ids.tolist()]
+    if not all(matches):
+        return dataset
+    subjects = np.array([f"{match[1].lower()}{int(match[2])}" for match in matches if match])
+    # Labels that stand in the files are not known yet, and will vary within a subject.
+    if not can_be_held_out(
+        subjects, np.zeros(len(dataset)) if dataset.samples.holds_labels else dataset.targets
+    ):
+        return dataset
+    note = f"Names such as {subjects[0]} are read as subjects, each kept on one side of every split."
+    return replace(dataset, subjects=subjects, numbered=True, notes=[*dataset.notes, note])
+
+
+def _divided(spec: DatasetSpec, path: Path) -> tuple[ColumnKeys, DatasetSpec]:
     """The keys that name columns inside the sensor tables, and those that describe the files."""
     of_files = {field for _, field, _, _ in Formatter().parse(spec.pattern or "") if field}
     is_list = listed_type(path) is not None
@@ -162,4 +194,5 @@ def _divided(spec: DatasetSpec, path: Path) -> tuple[DatasetSpec, DatasetSpec]:
     inner = {key: name for key in _ROLE_KEYS if (name := getattr(spec, key)) and name.casefold() not in known}
     unused = ["columns", *inner, *([] if is_list or spec.pattern else ["missing", "task"])]
     columns = DatasetSpec.model_validate({"columns": spec.columns, "missing": spec.missing} | inner)
-    return columns, spec.model_copy(update=dict.fromkeys(unused))
+    targets = {spec.target.casefold()} if spec.target else {"label", "class", "target", "category"}
+    return ColumnKeys(columns, bool(known & targets)), spec.model_copy(update=dict.fromkeys(unused))

@@ -5,14 +5,36 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from scatcli.config.recipe import Normalization, Principal, Raw, Recipe, one_of
-from scatcli.parameters import Count, Section, key
+from scatcli.parameters import Count, Section, Whole, key
 from scatcli.transforms.covariance.parameters import CovarianceParameters
 from scatcli.transforms.wavelet1d.settings import Settings, SignalWaveletParameters
 
 Difference: TypeAlias = Annotated[int, Field(strict=True, ge=0, le=2)]
 Cells: TypeAlias = Annotated[int, Field(strict=True, ge=1, le=1024)]
+
+
+class Haar(Section):
+    """Haar wavelets and their further differences, which keep their sign."""
+
+    kind: Literal["haar"]
+    J: Whole = key(4, "The longest lag is 2^J samples.", le=16)
+    Q: Count = key(2, "Lags an octave.", le=8)
+    moments: Count = key(4, "The most differences that are taken at each lag.", le=8)
+    smooth: bool = key(
+        True, "Take a running mean over the lag first. Without it, single samples are compared."
+    )
+
+    @property
+    def lags(self) -> list[int]:
+        return sorted({round(2 ** (step / self.Q)) for step in range(self.J * self.Q + 1)})
+
+    @property
+    def path_count(self) -> int:
+        return 1 + len(self.lags) * self.moments
+
+
 SignalTransform: TypeAlias = one_of(  # type: ignore[valid-type]
-    SignalWaveletParameters.section(), CovarianceParameters.section(), Principal, Raw
+    SignalWaveletParameters.section(), Haar, CovarianceParameters.section(), Principal, Raw
 )
 
 
@@ -61,6 +83,10 @@ class SignalRecipe(Recipe):
     def wavelet(self) -> Settings | None:
         transform: Any = self.transform
         return Settings(**transform.parameters()) if transform.kind == "wavelet" else None
+
+    @property
+    def haar(self) -> Haar | None:
+        return self.transform if isinstance(self.transform, Haar) else None
 
     @property
     def needs_one_length(self) -> bool:

@@ -48,7 +48,8 @@ def read_instants(path: Path, most_rows: int | None = None) -> pd.DataFrame:
     if frame.iloc[:, len(names) :].notna().any(axis=None):
         raise InputError(f"{path} has rows with more cells than its header: mend the header")
     frame = frame.reindex(columns=range(len(names)))
-    frame.columns = pd.Index([name or str(place) for place, name in enumerate(names, 1)])
+    unnamed = "{}" if dialect.names is None else "column {}"
+    frame.columns = pd.Index([name or unnamed.format(place) for place, name in enumerate(names, 1)])
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{path} has two columns named '{twice}': rename one")

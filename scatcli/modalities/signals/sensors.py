@@ -26,7 +26,9 @@ _ROLE_NAMES = {
     "split": ("split",),
 }
 _NAME_ENDINGS = ("", "_id", "id", "_name", "_label", "_code", "_no")
-_CLOCK_WORDS = {"time", "timestamp", "timestamps", "datetime", "date", "t", "seconds", "sec", "elapsed", "ms"}
+_CLOCK = re.compile(
+    r"(.* )?(date ?)?time ?(stamps?)?( .*)?|(seconds? )?elapsed.*|date|(t|ts|seconds|sec|ms)( .?s)?"
+)
 _SECONDS_IN_UNIT = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9}
 _NO_KEYS = DatasetSpec.model_validate({})
 _FILES_SEEN = 24
@@ -45,9 +47,12 @@ class Layout:
 
 
 def settle_layout(
-    paths: Sequence[Path], spec: DatasetSpec, wanted: Form, notes: list[str]
+    paths: Sequence[Path], spec: DatasetSpec, wanted: Form, notes: list[str], are_labelled: bool
 ) -> tuple[Layout, Form]:
-    """Judged by the start of a few files. `spec` may name the columns."""
+    """Judged by the start of a few files. `spec` may name the columns.
+
+    Where the files `are_labelled` by a list or a pattern, no column is taken for the target.
+    """
     seen = a_few(paths, _FILES_SEEN)
     frames = [read_instants(path, _ROWS_SEEN) for path in seen]
     first = frames[0]
@@ -55,6 +60,8 @@ def settle_layout(
         if spec.columns is None and not set(map(str.lower, first)) & set(map(str.lower, frame)):
             raise InputError(f"{path} and {seen[0]} have different columns: move away what is no recording")
     roles = _roles(frames, spec, seen[0])
+    if are_labelled:
+        roles.pop("target", None)
     others = [name for name in first.columns if name not in roles.values()]
     if spec.columns is not None:
         channels = _chosen_channels(others, spec.columns, seen[0])
@@ -187,9 +194,7 @@ def _is_stepwise(columns: list[pd.Series]) -> bool:
 
 
 def _is_clock(name: str) -> bool:
-    return bool(_CLOCK_WORDS.intersection(words_of(name)[:1] if len(name) > 1 else [name])) or bool(
-        re.search(r"time(stamp)?$", name.lower())
-    )
+    return bool(_CLOCK.fullmatch(" ".join(words_of(name)))) and name != "T"  # that is a temperature
 
 
 def _is_channel(name: str, frames: list[pd.DataFrame]) -> bool:

@@ -219,9 +219,12 @@ def _with_marks(
     has_labels = "target" in marks and (marks["target"] != "").any()
     targets = _as_targets(marks["target"], task) if has_labels else data.targets
     subjects, numbered = marks.get("subject", data.subjects), data.numbered
+    if subjects is None and has_labels and _are_people(data.targets, targets):
+        subjects, numbered = data.targets, True
     own = np.char.add(np.char.add(files, " "), marks["recording"]) if "recording" in marks else files
     if data.form.window and data.form.window.together == "stretch":
         own = np.char.add(np.char.add(files, " "), owners.astype(str))
+        subjects = subjects if subjects is not None and len(np.unique(subjects)) > 1 else None
     if subjects is None:  # a name such as 1.csv means nothing in another data set
         subjects, numbered = own, True
     subjects = own_where_unknown(subjects, own)
@@ -238,6 +241,14 @@ def _with_marks(
     return replace(
         data, targets=targets, subjects=subjects, groups=groups, official_test=test, numbered=numbered
     )
+
+
+def _are_people(folders: Array, targets: Array) -> bool:
+    """Folders that each hold several of the rows' labels are not classes."""
+    if folders.dtype.kind == "f" or "" in folders:
+        return False
+    count = len(np.unique(folders))
+    return count > 2 and len(set(zip(folders.tolist(), targets.tolist(), strict=True))) >= 2 * count
 
 
 def _as_targets(cells: Array, task: Task | None) -> Array:

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from scatcli.config.user import read_config
+from scatcli.errors import InputError
+from scatcli.modalities.registry import every_key, modality_of
+from scatcli.sources.dataset import DatasetSpec
+from tests.modalities.signals.recordings import write_sound
+
+NAMES = ["north/cat_ann_31.5_train", "north/dog_bo_40_train", "south/dog_ann_2_val", "south/dog_cy_7_test"]
+
+
+@pytest.fixture(params=["png", "wav"])
+def read(request, tmp_path):
+    from PIL import Image
+
+    for name in NAMES:
+        path = write_sound(tmp_path / f"{name}.{request.param}", np.zeros(9), format="WAV")
+        if request.param == "png":
+            Image.new("L", (4, 4)).save(path)
+    (tmp_path / "list.csv").write_text("file\n" + "".join(f"{name}.{request.param}\n" for name in NAMES))
+
+    def read(pattern, source=".", **keys):
+        spec = DatasetSpec(path=tmp_path / source, pattern=f"{pattern}.{request.param}", **keys)
+        return modality_of(spec).read(spec, None)
+
+    return read
+
+
+@pytest.mark.parametrize("source", [".", "list.csv"])
+def test_fields_have_roles_by_their_names(read, source):
+    dataset = read("{site}/{label}_{subject}_{age}_{split}", source)
+    assert dataset.targets.tolist() == ["cat", "dog", "dog", "dog"]
+    assert dataset.subjects.tolist() == ["ann", "bo", "ann", "cy"]
+    assert dataset.groups.tolist() == ["north", "north", "south", "south"]
+    assert dataset.official_test.tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize("source", [".", "list.csv"])
+def test_the_config_gives_roles_to_other_fields(read, source):
+    dataset = read(
+        "{animal}_{who}_{age}_{}", source, target="age", subject="who", train_where={"animal": "dog"}
+    )
+    assert dataset.targets.tolist() == [31.5, 40, 2, 7]
+    assert dataset.subjects.tolist() == ["ann", "bo", "ann", "cy"]
+    assert dataset.trainable.tolist() == [False, True, True, True]
+
+
+def test_folders_keep_the_roles_that_no_field_takes(read):
+    assert read("{}_{subject}_{}_{}").targets.tolist() == ["north", "north", "south", "south"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "keys", "message"),
+    [
+        ("dog_{label}", {}, "1 of 4 file.*cat_ann.* do not match"),
+        ("{label:q}", {}, "dataset.pattern cannot be"),
+        ("{lable}_{}", {}, "no field .* has a role"),
+        ("{label}_{}", {"subject": "who"}, "names 'who'"),
+        ("{label}_{split}_{}", {}, "must be train, val or test, not 'ann'"),
+    ],
+)
+def test_a_pattern_that_does_not_fit_says_why(read, pattern, keys, message):
+    with pytest.raises(InputError, match=message):
+        read(pattern, **keys)
+
+
+def test_a_pattern_needs_no_yaml_quotes_on_the_command_line(tmp_path):
+    config = read_config(str(tmp_path), ("dataset.pattern={label}_{}.wav",), every_key())
+    assert config.tree["dataset"]["pattern"] == "{label}_{}.wav"
