@@ -168,7 +168,7 @@ def _loose_recordings(reader: SignalReader, paths: list[Path], spec: DatasetSpec
 
 
 def _with_named_subjects(dataset: Dataset) -> Dataset:
-    """Recordings are often named as user07_walk2.csv, and one person's are far more alike than two people's."""
+    """Recordings are often named as user07_walk2.csv, and those of one person are much alike."""
     matches = [_SUBJECT_IN_NAME.search(name) for name in dataset.ids.tolist()]
     if not all(matches):
         return dataset

@@ -29,9 +29,11 @@ def sketch_signals(stack: Array) -> Array:
 
 
 def _shape(stack: Array) -> Array:
+    """The fine detail. Series of one class share their outline, and their few large steps."""
     channels = stack.transpose(0, 2, 1)[:, :_SIDE]
-    centred = channels - channels.mean(axis=2, keepdims=True)
-    return stretched(centred.reshape(len(stack), 1, -1), _VALUES)[:, 0]
+    cells = stretched(channels, min(max(stack.shape[1], 2), _VALUES // channels.shape[1] + 1))
+    steps = np.diff(cells, axis=2).reshape(len(stack), 1, -1)
+    return stretched(np.copysign(np.sqrt(np.abs(steps)), steps), _VALUES)[:, 0]
 
 
 def _spectrogram(stack: Array) -> Array:
