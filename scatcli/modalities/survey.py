@@ -89,7 +89,7 @@ def _survey_files(samples: Samples, describer: Describer, file_keys: Array) -> S
 
     settings = {"version": FEATURES_VERSION, "data": describer.name}
     identities, sketches = (
-        Shards(cache_dir(), "survey", settings | {"of": of}) for of in ("shapes", "sketches")
+        Shards(cache_dir(), "survey", settings | {"of": of}) for of in ("shapes", "sketch")
     )
 
     def complete(needed: Shards) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, rotate
 
 from scatcli.experiment.plan import near_copies
 from scatcli.experiment.plan.experiment import Experiment
@@ -62,7 +62,7 @@ def test_no_split_or_fold_parts_a_specimen(tmp_path, split):
             assert not set(specimens[division.train]) & set(specimens[division.test])
 
 
-@pytest.mark.parametrize("each", [2, 6, 20, 50])
+@pytest.mark.parametrize("each", [2, 6, 20, 50, 100])
 def test_series_of_any_length_are_found(each):
     images, specimens = exposures(12, each)
     units = units_of(sketch_images(images))
@@ -77,6 +77,27 @@ def test_flipped_turned_resized_and_recompressed_copies_are_found(tmp_path):
         copies = image, image[::-1], np.rot90(image), np.asarray(Image.open(tmp_path / "small.jpg"))
         sketches += [sketch_images(copy[None]) for copy in copies]
     assert share_found(units_of(np.concatenate(sketches)), np.arange(80) // 4) == 1
+
+
+def test_the_frames_of_a_moving_camera_are_found():
+    frames = [
+        scene[step : step + 48, 2 * step : 2 * step + 48] for scene in scenes(30, 64) for step in range(8)
+    ]
+    units = units_of(sketch_images(np.array(frames)))
+    assert share_found(units, np.arange(240) // 8) == 1
+    assert len(set(units)) >= 28
+
+
+def test_copies_that_are_turned_by_any_angle_shifted_and_flipped_are_found():
+    random, copies = np.random.default_rng(0), []
+    for scene in scenes(30, 96):
+        for number in range(6):
+            top, left = random.integers(21, 28, 2)
+            turned = rotate(scene, random.uniform(-180, 180), reshape=False, order=1)
+            copies.append(turned[top : top + 48, left : left + 48][:: (-1) ** number])
+    units = units_of(sketch_images(np.array(copies)))
+    assert share_found(units, np.arange(180) // 6) > 0.9
+    assert len(set(units)) >= 28
 
 
 def test_distinct_images_and_blank_ones_are_seldom_linked():
@@ -99,6 +120,28 @@ def test_a_class_of_look_alikes_is_still_learned_and_tested(tmp_path):
     images = scenes(4)[labels] + random.normal(0, 0.002, (24, 32, 32))
     np.savez(path := tmp_path / "s.npz", images=images, labels=labels)
     assert scat_json("evaluate", path, *QUICK)["rows"][0]["metrics"]["error_percent"] == 0
+
+
+@pytest.mark.parametrize("split", ["{}", "{test_size: 0.2}"])
+def test_large_sets_of_look_alikes_leave_every_class_its_share_of_the_test(tmp_path, split):
+    random, specimens = np.random.default_rng(0), np.repeat(np.arange(12), [14, 14, 1, 1] * 3)
+    images = scenes(12)[specimens] + random.normal(0, 0.005, (90, 32, 32))
+    np.savez(path := tmp_path / "s.npz", images=images, labels=specimens // 4)
+    for run in Experiment.open(str(path), (f"split={split}",)).runs:
+        parts = run.parts()
+        assert not set(specimens[parts.train]) & set(specimens[parts.test])
+        assert (
+            min(np.bincount(specimens[rows] // 4, minlength=3).min() for rows in (parts.train, parts.test))
+            >= 3
+        )
+
+
+@pytest.mark.parametrize("counts", [(2, 2, 2), (3, 3), (40, 2), (2,) * 10])
+def test_the_default_split_tests_every_class_that_has_two_samples(tmp_path, counts):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    np.savez(path := tmp_path / "s.npz", images=scenes(len(labels)), labels=labels)
+    for run in Experiment.open(str(path)).runs:
+        assert set(labels[run.parts().train]) == set(labels[run.parts().test]) == set(labels)
 
 
 def test_a_given_test_part_stays_and_the_copies_across_it_are_counted(tmp_path):

@@ -17,9 +17,10 @@ from scatcli.threads import parallel_algebra
 # seen to have copies, a missed link is likelier than a false one, and the looser figure applies.
 _STRANGERS, _STRANGERS_AMONG_COPIES, _LARGE_SHARE = 0.005, 0.5, 0.3
 # The ranks of the neighbours from which the law is read. Each finds groups of copies smaller than itself.
-_RANKS = (8, 24, 72)
+# With each is the largest share of that neighbour's distance that links, since in very many dimensions
+# the law would allow nearly all of it. A group of hundreds may well be a class, so it must be far closer.
+_RANKS = {8: 0.85, 24: 0.85, 72: 0.85, 216: 0.6, 648: 0.6}
 _RANK_SPAN = 3  # the law is measured from a rank to this many times it
-_LARGEST_RATIO = 0.85  # of the neighbour's distance; in very many dimensions the law would allow nearly all
 _COMPARED_AT_ONCE = 3000  # up to this many samples, every pair is compared
 _CELL_ROWS = 750  # beyond, only the pairs that fall in one cell of a random division of the space
 _DIVISIONS = 3
@@ -29,10 +30,14 @@ _LARGEST_SHARE_OF_CLASS = 0.5
 
 def near_copies(sketches: Array, is_reference: Array) -> Array:
     """(pairs, 2) row numbers, the surest first. Only reference rows count as further neighbours."""
-    found = [_pairs(sketches[:, view], is_reference, _STRANGERS) for view in range(sketches.shape[1])]
-    if len(np.unique(found[0])) > _LARGE_SHARE * len(sketches):
-        found.append(_pairs(sketches[:, 0], is_reference, _STRANGERS_AMONG_COPIES))
-    pairs = np.concatenate(found)
+    views = sketches.swapaxes(0, 1)
+    sure = [_pairs(view, is_reference, _STRANGERS) for view in views]
+    likely = [
+        _pairs(view, is_reference, _STRANGERS_AMONG_COPIES)
+        for view, found in zip(views, sure, strict=True)
+        if len(np.unique(found)) > _LARGE_SHARE * len(sketches)
+    ]
+    pairs = np.concatenate(sure + likely)
     return pairs[np.sort(np.unique(pairs @ (len(sketches), 1), return_index=True)[1])]
 
 
@@ -104,7 +109,7 @@ def _reach(squares: Array, strangers: float) -> Array:
         near, far = nearest[:, rank - 1].clip(0), nearest[:, far_rank - 1].clip(1e-30)
         # From `far` to `near` the count fell by rank / far_rank. It must fall so many times more.
         falls = np.log(rank / strangers) / np.log(far_rank / rank)
-        reach = np.maximum(reach, near * np.minimum((near / far) ** falls, _LARGEST_RATIO**2))
+        reach = np.maximum(reach, near * np.minimum((near / far) ** falls, _RANKS[rank] ** 2))
     return reach
 
 

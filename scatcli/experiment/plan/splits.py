@@ -134,9 +134,8 @@ class Splitter:
         if split.test_size:
             size = _count(split.test_size, int(self.usable.sum()), "split.test_size")
             # Drawn as the complement, so that a class with one sample trains.
-            return self.linked(
-                self.usable & ~self._draw(self.usable, int(self.usable.sum()) - size, seed, self.units)
-            )
+            others = self._draw(self.usable, int(self.usable.sum()) - size, seed, self.units)
+            return self.linked(self.usable & ~self._evened(others, self.usable, seed))
         return self.dataset.official_test
 
     def _fold_numbers(self, seed: int) -> Array:
@@ -161,16 +160,46 @@ class Splitter:
         Where that would cost a class half of its test samples, whole sets of near copies are drawn.
         """
         train = self._draw_sized(pool, seed, default, self._units.of_subjects)
-        if not (leaves_test and self.links_near_copies):
+        if not leaves_test:
             return train
-        strata = np.unique(self.strata, return_inverse=True)[1]
-        left, testable = (np.bincount(strata, pool & ~taken) for taken in (train, self.linked(train)))
-        is_small = 2 * train.sum() <= pool.sum()
-        return (
-            train
-            if is_small and (2 * testable >= left).all()
-            else self._draw_sized(pool, seed, default, self.units)
-        )
+        left, testable = (self._class_sizes(pool & ~taken) for taken in (train, self.linked(train)))
+        if 2 * train.sum() <= pool.sum() and (2 * testable >= left).all():
+            return train
+        train = self._draw_sized(pool, seed, default, self.units)
+        return train if self.split.train_per_class else self._evened(train, pool, seed)
+
+    def _evened(self, train: Array, pool: Array, seed: int) -> Array:
+        """Whole units, or mere rounding, can leave a class little or nothing on one side of the split."""
+        is_sized = self.split.train_size or self.split.test_size
+        has_copies = (self.units != self._units.of_subjects).any()
+        if is_sized and not (has_copies and (pool & ~train).any()):
+            return train  # a size that the user set is kept exactly
+        test = self._topped_up(pool & ~train, pool, seed)
+        return self._topped_up(pool & ~test, pool, seed)
+
+    def _topped_up(self, part: Array, pool: Array, seed: int) -> Array:
+        """Each class of `part` takes units from the rest, until it has half its share or only one is left."""
+        wanted = np.maximum(self._class_sizes(pool) * part.sum() // (2 * pool.sum()), 1)
+        rest, random = pool & ~part, np.random.default_rng(seed)
+        for number in np.flatnonzero(self._class_sizes(part) < wanted):
+            members = pool & (self._class_numbers == number)
+            units, counts = np.unique(self.units[members & rest], return_counts=True)
+            lacking = wanted[number] - (members & ~rest).sum()
+            # The smallest that is enough comes first, or else the largest.
+            for place in np.lexsort((random.random(len(units)), np.abs(counts - lacking), counts < lacking)):
+                if (members & ~rest).sum() >= wanted[number]:
+                    break
+                smaller = rest & (self.units != units[place])
+                if self._class_sizes(smaller)[self._class_numbers[rest]].all():
+                    rest = smaller
+        return pool & ~rest
+
+    @cached_property
+    def _class_numbers(self) -> Array:
+        return np.unique(self.strata, return_inverse=True)[1]
+
+    def _class_sizes(self, mask: Array) -> Array:
+        return np.bincount(self._class_numbers, mask)
 
     def _draw_sized(self, pool: Array, seed: int, default: float | None, units: Array) -> Array:
         split = self.split
