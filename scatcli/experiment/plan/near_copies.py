@@ -19,7 +19,7 @@ _STRANGERS, _STRANGERS_AMONG_COPIES, _LARGE_SHARE = 0.005, 0.5, 0.3
 # The ranks of the neighbours from which the law is read. Each finds groups of copies smaller than itself.
 # With each is the largest share of that neighbour's distance that links, since in very many dimensions
 # the law would allow nearly all of it. A group of hundreds may well be a class, so it must be far closer.
-_RANKS = {8: 0.85, 24: 0.85, 72: 0.85, 216: 0.6, 648: 0.6}
+_RANKS = {8: 0.85, 24: 0.85, 72: 0.85, 216: 0.4, 648: 0.4}
 _RANK_SPAN = 3  # the law is measured from a rank to this many times it
 _COMPARED_AT_ONCE = 3000  # up to this many samples, every pair is compared
 _CELL_ROWS = 750  # beyond, only the pairs that fall in one cell of a random division of the space
