@@ -144,6 +144,12 @@ def test_the_default_split_tests_every_class_that_has_two_samples(tmp_path, coun
         assert set(labels[run.parts().train]) == set(labels[run.parts().test]) == set(labels)
 
 
+def test_no_fold_is_empty_where_units_are_few_and_a_class_has_only_one(tmp_path):
+    np.savez(path := tmp_path / "s.npz", images=scenes(5), labels=[0, 0, 1, 1, 2])
+    runs = Experiment.open(str(path), ("split.by=folds",)).runs
+    assert sorted(run.parts(needs_test=True).test.tolist() for run in runs) == [[0], [1], [2], [3]]
+
+
 def test_a_given_test_part_stays_and_the_copies_across_it_are_counted(tmp_path):
     images, specimens = exposures(30, 2)
     is_test, labels = (np.arange(60) % 2 == 1) & (specimens < 10), specimens % 2

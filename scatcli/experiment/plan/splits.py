@@ -46,11 +46,13 @@ class Splitter:
         is_drawn = self.dataset.official_test is None or split.train_size or split.train_per_class
         return split.repeats or (_DEFAULT_REPEATS if split.by == "random" and is_drawn else 1)
 
-    @property
+    @cached_property
     def turns(self) -> int:
         """How many runs one repeat has."""
         if self.split.by == "folds":
-            return min(self.split.folds, len(np.unique(self.units[self.usable])))
+            # A class's only unit is never held out, so there may be fewer folds than units.
+            folds = make_folds(self.strata[self.usable], self.units[self.usable], self.split.folds, seed=0)
+            return max(len(folds), 1)
         return len(self.groups) if self.split.by == "group" else 1
 
     @cached_property
