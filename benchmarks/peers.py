@@ -3,6 +3,7 @@
 import sys
 import types
 from collections.abc import Callable
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
@@ -23,12 +24,19 @@ def _without_gradients(module: torch.nn.Module, device: str) -> Transform:
     return transform
 
 
+@cache
+def kymatio_module(shape: tuple[int, int], J: int, orientations: int, order: int) -> torch.nn.Module:
+    return ScatteringTorch2D(J=J, shape=shape, L=orientations, max_order=order)
+
+
+@cache
 def kymatio(
     shape: tuple[int, int], J: int, orientations: int, order: int, device: str
 ) -> dict[str, Transform]:
-    arguments = {"J": J, "shape": shape, "L": orientations, "max_order": order}
-    front_ends = {"torch": _without_gradients(ScatteringTorch2D(**arguments), device)}
-    return front_ends | ({"NumPy": ScatteringNumPy2D(**arguments)} if device == "cpu" else {})
+    front_ends = {"torch": _without_gradients(kymatio_module(shape, J, orientations, order), device)}
+    if device == "cpu":
+        front_ends["NumPy"] = ScatteringNumPy2D(J=J, shape=shape, L=orientations, max_order=order)
+    return front_ends
 
 
 def dtcwt(device: str) -> Transform:

@@ -6,6 +6,7 @@ python benchmarks/wavelet.py [--device cuda] [--headline] [--new-sizes]
 import argparse
 import os
 from functools import partial
+from itertools import product
 from time import process_time
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from timing import heading, median_seconds, row, seconds
 
-from scatcli import WaveletScattering
+from scatcli import TorchScattering, WaveletScattering
 from scatcli.threads import thread_count
 from scatcli.transforms.engine import instructions
 from scatcli.transforms.wavelet2d.cpu_backend import TRANSFORM
@@ -41,9 +42,15 @@ HEADLINE = [
     Case([(200, 200)], 5, 6),
     Case([(256, 256)], 3, 8),
 ]
-OTHERS = [
+FEW_IMAGES = [
     Case([(28, 28)], 3, 6, 1),
     Case([(256, 256)], 3, 8, 1),
+    Case([(45, 37)], 3, 6, 5),
+    Case([(113, 201)], 4, 6, 3),
+]
+MODULES = [Case([(32, 32)], 2, 8, 128), Case([(224, 224)], 3, 8, 4)]
+MODULES_ON_A_GPU = [Case([(32, 32)], 2, 8, 4096), Case([(224, 224)], 3, 8, 96)]
+OTHERS = [
     Case([(1024, 1024)], 4, 8, 1),
     Case([(28, 28)], 3, 6, 5),
     Case([(256, 256)], 3, 8, 5),
@@ -60,6 +67,8 @@ OTHERS = [
 ]
 BATCH_PIXELS = 2**22
 PEER_BATCH_PIXELS = (2**14, 2**16, 2**18, 2**19)
+GPU_BATCH_FACTOR = 8
+BRIEF_TURNS = {"rounds": 3, "least": 0.15}
 
 
 def images(count: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -67,18 +76,19 @@ def images(count: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def fastest(
-    transforms: dict[str, peers.Transform], stack: np.ndarray, is_batch: bool
+    transforms: dict[str, peers.Transform], stack: np.ndarray, is_batch: bool, device: str
 ) -> tuple[str, partial, int]:
     """The peer's best front end and batch size: its name, its job, and the images in that job."""
     planes = np.ascontiguousarray(np.moveaxis(stack, 3, 1)) if stack.ndim == 4 else stack
-    counts = {max(pixels // stack[0].size, 1) for pixels in PEER_BATCH_PIXELS} if is_batch else {len(stack)}
+    sizes = [pixels * (1 if device == "cpu" else GPU_BATCH_FACTOR) for pixels in PEER_BATCH_PIXELS]
+    counts = {max(pixels // stack[0].size, 1) for pixels in sizes} if is_batch else {len(stack)}
     options = [
         (name, partial(run, planes[:count]), count) for name, run in transforms.items() for count in counts
     ]
     return min(options, key=lambda option: min(seconds(option[1]) for _ in range(2)) / option[2])
 
 
-def compare(case: Case, device: str) -> None:
+def compare(case: Case, device: str, is_brief: bool = False) -> None:
     stacks = [images(case.count or BATCH_PIXELS // int(np.prod(shape)), shape) for shape in case.shapes]
     pooling = "global" if len(stacks) > 1 else "grid"
     ours = WaveletScattering(case.J, case.orientations, case.order, pooling=pooling, device=device)
@@ -89,19 +99,47 @@ def compare(case: Case, device: str) -> None:
             peers.kymatio(stack.shape[1:3], case.J, case.orientations, case.order, device),
             stack,
             not case.count,
+            device,
         )
         for stack in stacks
     ]
     jobs["kymatio"] = lambda: [job() for _, job, _ in chosen]
     counts = {"ours": sum(map(len, stacks)), "kymatio": sum(count for _, _, count in chosen)}
-    if (case.J, case.order, stacks[0].ndim) == (2, 2, 3):
-        _, jobs["dtcwt"], counts["dtcwt"] = fastest({"torch": peers.dtcwt(device)}, stacks[0], not case.count)
-    rates = {name: counts[name] / time for name, time in median_seconds(jobs).items()}
+    if (case.J, case.order, stacks[0].ndim) == (2, 2, 3) and not is_brief:
+        _, jobs["dtcwt"], counts["dtcwt"] = fastest(
+            {"torch": peers.dtcwt(device)}, stacks[0], not case.count, device
+        )
+    times = median_seconds(jobs, **BRIEF_TURNS) if is_brief else median_seconds(jobs)
+    rates = {name: counts[name] / time for name, time in times.items()}
     row(
         case, case.count or "many", f"{rates['ours']:,.0f}", f"{rates['kymatio']:,.1f} ({chosen[0][0]})",
         f"{rates['ours'] / rates['kymatio']:.0f}x",
         f"{rates['ours'] / rates['dtcwt']:.1f}x" if "dtcwt" in rates else "",
     )  # fmt: skip
+
+
+def run_module(module: torch.nn.Module, batch: torch.Tensor, with_gradients: bool) -> float:
+    """Reading one value of the result waits for a GPU to finish."""
+    result = module(batch.requires_grad_(with_gradients))
+    if with_gradients:
+        (result,) = torch.autograd.grad(result, batch, torch.ones_like(result))
+    return result[0].flatten()[0].item()
+
+
+def compare_modules(cases: list[Case], device: str) -> None:
+    heading("TorchScattering", "Batch", "Gradients", "Ours, images/s", "Kymatio", "Ratio")
+    for case, with_gradients in product(cases, (False, True)):
+        (shape,) = case.shapes
+        batch = torch.from_numpy(images(case.count, shape)).to(device)
+        modules = {
+            "ours": TorchScattering(J=case.J, orientations=case.orientations),
+            "kymatio": peers.kymatio_module(shape, case.J, case.orientations, case.order).to(device),
+        }
+        jobs = {name: partial(run_module, module, batch, with_gradients) for name, module in modules.items()}
+        jobs["ours"]()
+        ours, theirs = (case.count / time for time in median_seconds(jobs, **BRIEF_TURNS).values())
+        gradients = "yes" if with_gradients else "no"
+        row(case, case.count, gradients, f"{ours:,.0f}", f"{theirs:,.1f}", f"{ours / theirs:.1f}x")
 
 
 def use_threads(count: int) -> None:
@@ -180,16 +218,18 @@ def new_sizes() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--headline", action="store_true", help="only the four batch cases")
+    parser.add_argument("--headline", action="store_true", help="only the main cases, in under a minute")
     parser.add_argument("--new-sizes", action="store_true", help="only the cost of planning a new size")
     arguments, threads = parser.parse_args(), thread_count()
     if arguments.new_sizes:
         new_sizes()
         return
     heading("Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT")
-    for case in HEADLINE + ([] if arguments.headline else OTHERS):
+    for case in HEADLINE + FEW_IMAGES + ([] if arguments.headline else OTHERS):
         use_threads(case.threads or threads)
-        compare(case, arguments.device)
+        compare(case, arguments.device, arguments.headline)
+    use_threads(threads)
+    compare_modules(MODULES if arguments.device == "cpu" else MODULES_ON_A_GPU, arguments.device)
     if arguments.device == "cpu" and not arguments.headline:
         against_the_machine(threads)
         new_sizes()

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,18 +13,28 @@ Result = TypeVar("Result")
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
-_worker = threading.local()
+_this_thread = threading.local()
 
 
 def thread_count() -> int:
     """The CPUs that affinity, SLURM and `OMP_NUM_THREADS` (which `--threads` sets) all allow."""
-    if getattr(_worker, "active", False):  # the other CPUs have their own workers
-        return 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # Without --cpus-per-task, SLURM states only what the job holds on this node.
     slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE", "")
     limits = (slurm, os.environ.get("OMP_NUM_THREADS", ""))
+    allowed = min(allowed, getattr(_this_thread, "limit", None) or allowed)
     return max(1, min([allowed, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Hold the work that this thread starts to `count` threads."""
+    earlier = getattr(_this_thread, "limit", None)
+    _this_thread.limit = min(count, earlier or count)
+    try:
+        yield
+    finally:
+        _this_thread.limit = earlier
 
 
 def limit_threads(requested: int | None) -> None:
@@ -42,7 +53,8 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     workers = min(thread_count(), len(items))
     if workers <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "active", True)) as pool:
+    # Each worker keeps to its own thread, since the other CPUs have their own workers.
+    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "limit", 1)) as pool:
         return list(pool.map(function, items))
 
 

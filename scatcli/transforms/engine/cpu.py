@@ -1,7 +1,8 @@
 """Runs the kernel over stacks of samples, on every allowed thread."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ class CpuTransform:
         A lone large sample is shared by at most `most_parts` threads, as `Recorder` describes.
         """
         total_size = sum(stack.samples.size for stack in stacks)
-        task_size = min(max(total_size / thread_count(), _LEAST_TASK_SIZE), _TASK_SIZE)
+        values_per_task = task_size(total_size)
         outputs, tasks = [], []
         for stack in stacks:
             count, shape = len(stack.samples), stack.samples.shape[1:]
@@ -63,7 +64,7 @@ class CpuTransform:
             outputs.append(output)
             lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
             unit = 1 if lines_in_lanes else LANES
-            step = unit * math.ceil(task_size / (unit * math.prod(shape)))
+            step = unit * math.ceil(values_per_task / (unit * math.prod(shape)))
             if count > step:
                 self.program(settings, shape, lines_in_lanes)  # now, rather than once in each thread
             tasks += [
@@ -105,13 +106,25 @@ class CpuTransform:
         prepared.restore(task.output)
 
 
-def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:
+def task_size(total_size: int) -> float:
+    """How many of so many values a thread should take at a time."""
+    return min(max(total_size / thread_count(), _LEAST_TASK_SIZE), _TASK_SIZE)
+
+
+@contextmanager
+def borrowed_arena(size: int) -> Iterator[Array]:
+    """Memory in which a kernel can align `size` bytes."""
     try:
         arena = _spare_arenas.pop()
     except IndexError:
         arena = np.empty(0, np.uint8)
-    if len(arena) < program.arena_bytes + VECTOR:
-        arena = np.zeros(program.arena_bytes + VECTOR, np.uint8)
-    kernel.run(program, arena, samples, output)
+    if len(arena) < size + VECTOR:
+        arena = np.zeros(size + VECTOR, np.uint8)
+    yield arena
     if len(arena) <= _LARGEST_KEPT_ARENA:
         _spare_arenas.append(arena)
+
+
+def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:
+    with borrowed_arena(program.arena_bytes) as arena:
+        kernel.run(program, arena, samples, output)

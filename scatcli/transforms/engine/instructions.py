@@ -42,6 +42,10 @@ STORE_RESULTS = 9  # copy all results to the output; for samples in lanes
 NEXT_SLICE = 10  # end a loop, which runs once for each slice of the target
 POWER_MEANS = 11  # average a map's square root, the map and its square across the slices
 
+# Only `gradient_kernel` runs these.
+MODULI = 50  # take the moduli of `filter_count` real parts and the imaginary parts above them
+BACKWARD = 100  # added to a kind: carry the target's gradient back to the source
+
 # A loop keeps the many products of a volume's wavelets in the processor's cache, in maps of one slice.
 # Inside it, FILTER_SLICES makes only the present slice, and NORM_OF_SUMS writes only that slice.
 

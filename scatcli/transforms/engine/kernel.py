@@ -17,8 +17,8 @@ from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR
 
 def run(program: LinkedProgram, arena: Array, samples: Array, output: Array) -> None:
     """Transform contiguous float32 samples into `output`. The arena needs VECTOR bytes to spare."""
-    aligned_arena = -(-arena.ctypes.data // VECTOR) * VECTOR
-    _run(
+    aligned_arena = aligned(arena)
+    run_instructions(
         program.instructions,
         program.maps,
         program.operators,
@@ -35,8 +35,13 @@ def run(program: LinkedProgram, arena: Array, samples: Array, output: Array) -> 
     )
 
 
+def aligned(arena: Array) -> int:
+    """The first address in the arena that is a whole number of vectors."""
+    return -(-arena.ctypes.data // VECTOR) * VECTOR
+
+
 @compiled(blocks, instructions, passes, powers, simd, transfers, nogil=True)
-def _run(
+def run_instructions(
     program: Array,
     maps: Array,
     operators: Array,

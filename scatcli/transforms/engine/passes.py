@@ -18,14 +18,14 @@ from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR
 
 
 @helper
-def _index_entry(index: int, output: int, pairs: int) -> int:
+def index_entry(index: int, output: int, pairs: int) -> int:
     """The address of an output's first pair in an index table."""
     member = output & (GROUP - 1)  # the remainder, since GROUP is a power of two
     return index + ((output - member) * pairs + member) * PAIR
 
 
 @helper
-def _transpose_tiles(start: int, count: int, filters: int) -> None:
+def transpose_tiles(start: int, count: int, filters: int) -> None:
     """With lines in lanes, make the scratch line's lanes hold output positions in place of lines."""
     step = filters * VECTOR
     for tile in range(start, start + count * LANES * step, LANES * step):
@@ -56,18 +56,18 @@ def smooth(
     for first_output in range(0, outputs, lines_per_vector):
         for line in range(0, lines, GROUP):
             for lane in range(min(lines_per_vector, outputs - first_output)):
-                entry = _index_entry(index, first_output + lane, pairs)
+                entry = index_entry(index, first_output + lane, pairs)
                 place = scratch + line * tile + lane * VECTOR
                 blocks.smooth_lines(
                     source + line * line_bytes, line_bytes, entry, weights, pairs, place, tile
                 )
             if lines_per_vector > 1:
-                _transpose_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
+                transpose_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
         blocks.clear_vector(scratch_zero)
         last = target + (positions - 1) * position_step
         for position in range(0, positions, GROUP):
             entry, place = (
-                _index_entry(second_index, position, second_pairs),
+                index_entry(second_index, position, second_pairs),
                 target + position * position_step,
             )
             blocks.smooth_positions(scratch, entry, second_weights, second_pairs, place, position_step, last)
@@ -96,7 +96,7 @@ def fill_scratch(
     for line in range(0, lines, LINES):
         start = source + line * line_bytes
         for lane in range(lanes):
-            entry, done = _index_entry(index, first_output + lane, pairs), 0
+            entry, done = index_entry(index, first_output + lane, pairs), 0
             while done < count:
                 # Every block but the last takes an even number, so that each starts at a symmetric filter.
                 size = count - done if count - done <= MOST_FILTERS else MOST_FILTERS - 1
@@ -104,7 +104,7 @@ def fill_scratch(
                 blocks.filter_lines(start, line_bytes, entry, taps, pairs, filters, size, place, tile)
                 done += size
         if lines_per_vector > 1:
-            _transpose_tiles(scratch + line * tile, min(LINES, lines - line), count)
+            transpose_tiles(scratch + line * tile, min(LINES, lines - line), count)
     for number in range(count):
         blocks.clear_vector(scratch_zero + number * VECTOR)
 
@@ -123,7 +123,7 @@ def wavelets_from_scratch(
     map_bytes, zero = target_map.total_bytes, target + target_map.length * VECTOR
     sign, corrections, means = constants, constants + FLOAT, scratch - SCRATCH
     for position in range(0, operator.outputs, POSITIONS):
-        entry, place = _index_entry(index, position, pairs), target + position * VECTOR
+        entry, place = index_entry(index, position, pairs), target + position * VECTOR
         blocks.axial_wavelets(
             scratch, entry, weights, pairs, filters, corrections, means, place, map_bytes, imaginary_offset
         )
@@ -180,7 +180,7 @@ def filter_slices(
             blocks.clear_vector(spare_slice + offset)
     map_bytes = target_map.total_bytes
     for output in range(target_map.slices):
-        entry = _index_entry(index, first_output + output, pairs)
+        entry = index_entry(index, first_output + output, pairs)
         for done in range(0, count, MOST_SLICE_FILTERS):
             size, taps = min(MOST_SLICE_FILTERS, count - done), weights + done * FLOAT
             place = target + done * map_bytes + output * slice_bytes

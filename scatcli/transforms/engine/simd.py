@@ -45,6 +45,13 @@ class Vector:
     def __mul__(self, other: "Vector") -> "Vector":
         return Vector(self.builder, self.builder.fmul(self.value, other.value))
 
+    def __truediv__(self, other: "Vector") -> "Vector":
+        return Vector(self.builder, self.builder.fdiv(self.value, other.value))
+
+    def filled(self, number: float) -> "Vector":
+        """Another vector, with this constant in every lane."""
+        return Vector(self.builder, ir.Constant(_VECTOR, [number] * LANES))
+
     def plus_product(self, left: "Vector", right: "Vector") -> "Vector":
         return left._call("fmuladd", right, self)
 

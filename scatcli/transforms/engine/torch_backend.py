@@ -77,7 +77,7 @@ class TorchBackend:
 
     def apply(self, maps: Tensor, operator: Operator, axis: int, filters: tuple[int, ...]) -> Tensor:
         """Some of an operator's filters along an axis, counted from the end. They become a new first axis."""
-        make_blocks = _cached_blocks if _is_plain(maps) else _device_blocks
+        make_blocks = _cached_blocks if is_plain(maps) else _device_blocks
         results = []
         for start, matrix in make_blocks(operator, filters, maps.device, maps.dtype):
             window = maps.narrow(axis, start, matrix.shape[1])
@@ -90,7 +90,7 @@ class TorchBackend:
 
     def measured(self, tensor: Tensor) -> Tensor:
         """Note the size of an intermediate, from which the size of a batch is chosen."""
-        if _is_plain(tensor):
+        if is_plain(tensor):
             self.largest_tensor = max(self.largest_tensor, tensor.numel())
         return tensor
 
@@ -154,7 +154,7 @@ class TorchTransform:
             return self._run(settings, plan, maps)
 
 
-def _is_plain(tensor: Tensor) -> bool:
+def is_plain(tensor: Tensor) -> bool:
     """False while torch records a graph. New tensors are then stand-ins, which must never enter a cache."""
     return type(tensor) is torch.Tensor and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
 

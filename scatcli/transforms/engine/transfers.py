@@ -52,17 +52,31 @@ def store_path(source: int, source_map: Any, output: int, path: int) -> None:
         for first_line in range(0, lines, LANES):
             lanes = min(LANES, lines - first_line)
             if source_map.transposed:  # each vector is then a piece of a row of the output
-                _copy_lanes(line, length, lanes, target + first_line * FLOAT, lines * FLOAT)
+                _copy_lanes(line, VECTOR, length, lanes, target + first_line * FLOAT, lines * FLOAT)
             else:
                 transpose(line, VECTOR, length, lanes, target + first_line * length * FLOAT, length * FLOAT)
             line += source_map.line_bytes
 
 
 @helper
-def _copy_lanes(source: int, count: int, lanes: int, target: int, target_stride: int) -> None:
+def load_path(output: int, path: int, target: int, target_map: Any) -> None:
+    """The reverse of `store_path`, for a map of one slice."""
+    lines, length = target_map.lines, target_map.length
+    source = output + path * lines * length * FLOAT
+    for first_line in range(0, lines, LANES):
+        lanes = min(LANES, lines - first_line)
+        if target_map.transposed:
+            _copy_lanes(source + first_line * FLOAT, lines * FLOAT, length, lanes, target, VECTOR)
+        else:
+            transpose(source + first_line * length * FLOAT, length * FLOAT, lanes, length, target, VECTOR)
+        target += target_map.line_bytes
+
+
+@helper
+def _copy_lanes(source: int, stride: int, count: int, lanes: int, target: int, target_stride: int) -> None:
     """Copy the first `lanes` floats of each of `count` vectors."""
     for number in range(count):
-        vector, row = source + number * VECTOR, target + number * target_stride
+        vector, row = source + number * stride, target + number * target_stride
         if lanes == LANES:
             blocks.copy_vector(vector, row)
         else:

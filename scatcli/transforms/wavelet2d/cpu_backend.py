@@ -41,16 +41,17 @@ class _WaveWeights:
         return self.wave.taps.weights
 
 
-class _PlaneRecorder(Recorder):
+class PlaneRecorder(Recorder):
     def __init__(self, settings: Settings, lines_in_lanes: bool, part: int, parts: int) -> None:
         super().__init__(settings.paths, 2, lines_in_lanes, part, parts)
         self._settings = settings
 
     def wavelet_modulus(self, maps: MapNumbers, bank: int) -> MapNumbers:
-        return self.join([self._wavelets(source, bank, take_modulus=True)[0] for source in maps])
+        moduli = [self.wavelets(source, bank, take_modulus=True)[0] for source in maps]
+        return self.join([self.by_orientation(some) for some in moduli])
 
     def wavelet_parts(self, maps: MapNumbers, bank: int) -> tuple[MapNumbers, MapNumbers]:
-        parts = [self._wavelets(source, bank, take_modulus=False) for source in maps]
+        parts = [map(self.by_orientation, self.wavelets(source, bank, take_modulus=False)) for source in maps]
         real, imaginary = zip(*parts, strict=True)
         return self.join(real), self.join(imaginary)
 
@@ -64,17 +65,13 @@ class _PlaneRecorder(Recorder):
             results.append(self.combine(instructions.ANGULAR_MODULUS, sources, _WaveWeights(wave), 1, pairs))
         return results
 
-    def _wavelets(self, source: int, bank: int, take_modulus: bool) -> tuple[MapNumbers, MapNumbers]:
-        """The real and the imaginary parts, by orientation; or else the moduli, twice."""
-        count, transposed = self._settings.orientations, self.shape(source).transposed
-        # The kernel writes the wave along the lines, the wave across them, and then the oblique pairs.
-        # An odd count has no orientation of a quarter turn, so that map goes unused.
-        angles = [count / 2, 0] if transposed else [0, count / 2]
-        for angle in oblique_pairs(count):
-            angles += angle, count - angle
+    def wavelets(self, source: int, bank: int, take_modulus: bool) -> tuple[MapNumbers, MapNumbers]:
+        """The real and the imaginary parts, in the kernel's order; or else the moduli, twice."""
+        count = 2 + 2 * len(oblique_pairs(self._settings.orientations))
+        transposed = self.shape(source).transposed
         first, second, shape = self.plane_passes(source, bank)
-        real = self.allocate(shape, len(angles))
-        imaginary = real if take_modulus else self.allocate(shape, len(angles))
+        real = self.allocate(shape, count)
+        imaginary = real if take_modulus else self.allocate(shape, count)
         self.record(
             instructions.PLANE_WAVELETS,
             source=source,
@@ -82,15 +79,24 @@ class _PlaneRecorder(Recorder):
             imaginary_target=imaginary[0],
             first_operator=first,
             second_operator=second,
-            filter_count=len(angles) + 1,
+            filter_count=count + 1,
             constants=self.constants(_BankConstants(self._settings.wavelet, bank, transposed)),
         )
-        places = [angles.index(angle) for angle in range(count)]
-        return [real[place] for place in places], [imaginary[place] for place in places]
+        return real, imaginary
+
+    def by_orientation(self, maps: MapNumbers) -> MapNumbers:
+        """Put the maps that `wavelets` gives in the order of their angles."""
+        count = self._settings.orientations
+        # The kernel writes the wave along the source's lines, the wave across them, and then the oblique
+        # pairs. An odd count has no orientation of a quarter turn, so that map goes unused.
+        angles = [0, count / 2] if self.shape(maps[0]).transposed else [count / 2, 0]
+        for angle in oblique_pairs(count):
+            angles += angle, count - angle
+        return [maps[angles.index(angle)] for angle in range(count)]
 
 
 def _record(settings: Settings, outline: Outline, lines_in_lanes: bool, part: int, parts: int) -> Program:
-    recorder = _PlaneRecorder(settings, lines_in_lanes, part, parts)
+    recorder = PlaneRecorder(settings, lines_in_lanes, part, parts)
     PlaneCascade(settings, outline, recorder).scatter(recorder.sample)
     return recorder.finish()
 

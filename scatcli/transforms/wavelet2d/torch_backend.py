@@ -7,7 +7,9 @@ from scatcli.parameters import with_descriptions
 from scatcli.transforms.engine.operators import Operator
 from scatcli.transforms.engine.planning import Filtering, Plan
 from scatcli.transforms.engine.torch_backend import Tensor, TorchBackend, TorchTransform
+from scatcli.transforms.engine.torch_bridge import Implementations
 from scatcli.transforms.torch_device import torch
+from scatcli.transforms.wavelet2d import cpu_backend, cpu_gradients
 from scatcli.transforms.wavelet2d.cascade import PlaneCascade
 from scatcli.transforms.wavelet2d.settings import Settings, WaveletParameters
 from scatcli.transforms.wavelet2d.wavelets import bank_filters, mean_corrections, oblique_pairs
@@ -34,7 +36,9 @@ class TorchScattering(torch.nn.Module):
         self.settings = WaveletParameters(**parameters).settings
 
     def forward(self, images: Tensor) -> Tensor:
-        coefficients = TRANSFORM.forward(self.settings, images.reshape(-1, *images.shape[-2:]))
+        gradients = None if self.settings.rotation_invariant else cpu_gradients.gradients
+        transform = Implementations(self.settings, TRANSFORM, cpu_backend.scatter, gradients)
+        coefficients = transform.forward(images.reshape(-1, *images.shape[-2:]))
         return coefficients.reshape(*images.shape[:-2], *coefficients.shape[1:])
 
 

@@ -10,6 +10,7 @@ from tests.transforms.wavelet2d.reference import path_errors
 from tests.transforms.wavelet2d.test_accuracy import KEYS, OFFSET_IMAGES, VECTORS
 
 torch = pytest.importorskip("torch")
+TRANSFORM = pytest.importorskip("scatcli.transforms.wavelet2d.torch_backend").TRANSFORM
 
 DEVICES = [
     "cpu:0",
@@ -44,7 +45,7 @@ def test_matches_the_vectors_whatever_precision_the_caller_chose(path, device):
 )
 def test_matches_the_kernel_across_several_band_blocks(parameters):
     x = np.random.default_rng(0).random((2, 141, 70), np.float32)
-    actual = scatcli.TorchScattering(**parameters)(torch.from_numpy(x)).numpy()
+    actual = scatcli.TorchScattering(**parameters)(torch.from_numpy(x).double()).numpy()
     assert path_errors(actual, WaveletScattering(**parameters).coefficients(x)).max() < 1e-4
 
 
@@ -82,8 +83,9 @@ def test_an_unknown_device_is_explained():
 def test_a_large_offset_costs_no_accuracy(name):
     images, scattering = OFFSET_IMAGES[name], WaveletScattering(J=5, orientations=2, device="cpu:0")
     expected = reference.scatter(images[1], scattering.get_params())
-    from_module = scatcli.TorchScattering(**scattering.get_params())(torch.from_numpy(images)).numpy()
-    for coefficients in (scattering.coefficients(images), from_module):
+    module, tensor = scatcli.TorchScattering(**scattering.get_params()), torch.from_numpy(images)
+    in_torch = TRANSFORM.forward(module.settings, tensor).numpy()
+    for coefficients in (scattering.coefficients(images), module(tensor).numpy(), in_torch):
         assert path_errors(coefficients[1], expected).max() < 1e-3
 
 
