@@ -12,7 +12,8 @@ _MAPS = 5
 _DARK_FLOOR = 0.1  # of the mean brightness; it keeps the logarithm from blowing up noise in the shadows
 _MARGIN = 10  # the inner part leaves out one such share of each side, where an object's edge often lies
 
-SPOTS_PER_LEVEL = 2 * _MAPS * len(_QUANTILES)
+# How much each of a level's spot values counts. A small defect moves only the extreme quantiles.
+SPOT_WEIGHTS = np.tile([6, 6, 2, 1, 1, 1, 2, 6, 6], 2 * _MAPS)
 RELIEF_PER_LEVEL = 2 * len(_QUANTILES[_CENTRAL])
 
 

@@ -17,10 +17,15 @@ _SMALLEST_ZOOMED_SIDE = 32
 _MANY_SAMPLES = 5000  # from here a kernel model gets principal components, as its cost is mostly products
 _COMPONENTS = 256
 _MOST_KERNEL_SAMPLES = 70_000  # its time grows with the square
+# Gamma and alpha of the three kernel models. Each point costs one factorisation.
+_POINTS = {
+    "classification": ((0.5, 0.01), (0.25, 3.0), (0.04, 0.12)),
+    "regression": ((0.1, [0.1, 0.003]), (0.25, 1.0), (0.02, [0.1, 0.003])),
+}
 
 
 def default_search(base: ImageRecipe, chosen: set[str], survey: Survey, task: Task) -> list[Choices]:
-    close, smooth, linear = _models(len(survey.keys), task)
+    close, smooth, flat, linear = _models(len(survey.keys), task)
     has_colour = survey.shapes[:, 0].max() == 3 and "preprocess.color" not in chosen
     colour: Choices = {"preprocess.color": "channels"} if has_colour else {}
     usual = usual_size(survey, base.preprocess)
@@ -51,24 +56,22 @@ def default_search(base: ImageRecipe, chosen: set[str], survey: Survey, task: Ta
     statistics = whole | {"summary": "statistics"}
     summaries = [oriented | zoomed | close, oriented | zoomed | smooth]
     summaries += [invariant | zoomed | close, invariant | zoomed | linear]
-    summaries += [statistics | colour | close, statistics | colour | smooth]
+    summaries += [statistics | colour | close, statistics | colour | flat]
     summaries.append(whole | {"summary": "brightness"} | colour | close | {"model.alpha": 0.1})
     return summaries + ([oriented | colour | close] if has_colour else []) + blocks
 
 
-def _models(samples: int, task: Task) -> tuple[Choices, Choices, Choices]:
-    """One that follows its training samples closely, one that smooths over them, and a linear one."""
+def _models(samples: int, task: Task) -> tuple[Choices, Choices, Choices, Choices]:
+    """Kernels that follow the training samples closely, smooth over them, or barely curve; then a linear model."""
     linear: Choices = {"model.kind": "affine" if task == "classification" else "ridge"}
     if samples > _MOST_KERNEL_SAMPLES:
-        return linear, linear, linear
+        return linear, linear, linear, linear
     kernel: Choices = {"model.kind": "kernel_ridge"} | (
         {"components": _COMPONENTS} if samples > _MANY_SAMPLES else {}
     )
-    if task == "regression":
-        close = {"model.gamma": 0.1, "model.alpha": [0.1, 0.003]}
-        return kernel | close, kernel | {"model.gamma": 0.25, "model.alpha": 1.0}, linear
-    close, smooth = {"model.gamma": 0.5, "model.alpha": 0.01}, {"model.gamma": 0.25, "model.alpha": 3.0}
-    return kernel | close, kernel | smooth, linear
+    points = _POINTS[task]
+    close, smooth, flat = (kernel | {"model.gamma": gamma, "model.alpha": alpha} for gamma, alpha in points)
+    return close, smooth, flat, linear
 
 
 def _whole_image(base: ImageRecipe, survey: Survey) -> tuple[Choices, Choices]:

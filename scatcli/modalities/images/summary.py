@@ -25,7 +25,7 @@ _LEVEL_PIXELS = 64  # along a side; enough to estimate those quantiles
 _PARTS: dict[Summary, dict[str, float]] = {
     "oriented": {"ratios": 1, "relief": 4},
     "rotation_invariant": {"angles": 1, "relief": 1},
-    "statistics": {"positions": 1, "spots": 2, "angles": 2, "relief": 2},
+    "statistics": {"positions": 1, "spots": 1, "angles": 2, "relief": 2},
     "brightness": {"levels": 1},
 }
 
@@ -52,14 +52,16 @@ class SummaryEncoder(Encoder):
             "ratios": len(tables.parents),
             "angles": 1 + 2 * len(tables.orbits),
             "positions": 3 * int(np.sum(np.arange(len(tables.mirrors)) <= tables.mirrors)),
-            "spots": spot_levels * curvature.SPOTS_PER_LEVEL,
+            "spots": spot_levels * len(curvature.SPOT_WEIGHTS),
             "relief": relief_levels * curvature.RELIEF_PER_LEVEL,
             "levels": 2 * len(_LEVEL_QUANTILES),
         }
-        parts = _PARTS[self.summary].items()
-        return np.concatenate(
-            [np.full(self.images.channels * sizes[name], weight, np.float32) for name, weight in parts]
-        )
+        parts = [
+            weight
+            * np.resize(curvature.SPOT_WEIGHTS if name == "spots" else 1, self.images.channels * sizes[name])
+            for name, weight in _PARTS[self.summary].items()
+        ]
+        return np.concatenate(parts, dtype=np.float32)
 
     def __call__(self, batch: Batch) -> Array:
         parts = [self._part(name, batch) for name in _PARTS[self.summary]]
