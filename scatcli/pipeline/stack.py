@@ -7,6 +7,7 @@ import numpy as np
 from scatcli.arrays import Array
 
 _LEAST_WEIGHT = 0.05  # a lighter member costs as much to run as any other, and changes next to nothing
+_LEAST_SHARE_OF_BEST = 0.6  # of what the best member explains; a weaker one's weight is mostly luck
 _SHRINKAGE = 2.0  # in samples; it spreads the weight over members that a few samples cannot tell apart
 
 
@@ -47,6 +48,9 @@ class StackTarget:
         """Up to `most` positive weights, which sum to 1. Members that add little get none."""
         products, matches = self._products(members)
         kept = np.arange(len(members))
+        if self.classes:
+            explained = _explained(products, matches)
+            kept = kept[explained >= _LEAST_SHARE_OF_BEST * explained.max()]
         while True:
             weights = self._solve(products[np.ix_(kept, kept)], matches[kept])
             if weights.min() >= _LEAST_WEIGHT and len(kept) <= most:
@@ -69,7 +73,7 @@ class StackTarget:
         sizes = products.diagonal() + 1e-12 * products.max() + 1e-30
         penalties = _SHRINKAGE / len(self.truth) * sizes
         if self.classes:  # in proportion to the error that the best member leaves, as for numbers
-            explained = np.max(np.maximum(matches, 0) ** 2 / sizes) / (1 - 1 / self.classes)
+            explained = _explained(products, matches).max() / (1 - 1 / self.classes)
             penalties *= max(1 - explained, 1e-3)
         else:  # the weights that minimise the error and sum to 1 are those of this problem, rescaled
             matches = np.full(len(sizes), sizes.min())
@@ -78,3 +82,8 @@ class StackTarget:
         if not weights.any():  # nothing predicts the classes, so the least bad member stands alone
             return np.eye(len(weights))[np.argmax(matches / np.sqrt(sizes))]
         return weights / weights.sum()
+
+
+def _explained(products: Array, matches: Array) -> Array:
+    """How much of the indicators' variance each member explains alone."""
+    return np.maximum(matches, 0) ** 2 / (products.diagonal() + 1e-30)

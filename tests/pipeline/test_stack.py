@@ -11,7 +11,7 @@ def test_weights_for_classes_are_non_negative_least_squares():
     random = np.random.default_rng(0)
     truth = random.integers(4, size=3000)
     target = np.eye(4)[truth] - 0.25
-    members = [target + random.normal(0, noise, target.shape) for noise in (0.5, 0.7, 1.0)]
+    members = [target + random.normal(0, noise, target.shape) for noise in (0.4, 0.5, 0.6)]
     members = [scores - scores.mean(axis=1, keepdims=True) for scores in members]
     expected = nnls(np.reshape(members, (3, -1)).T, target.ravel())[0]
     found = StackTarget(truth, np.ones(3000), 4).weights(

@@ -11,8 +11,9 @@ from scatcli.sources.dataset import Task
 from scatcli.transforms.wavelet2d.settings import largest_scale
 
 _LARGEST_GLYPH = 64  # pixels; larger images are reduced to this for a grid, and are not tried deskewed
-_ZOOMS = (0.5, 0.71, 0.35)  # where only some fit in `_MOST_ZOOMED_ROWS`, the first are the most useful
-_MOST_ZOOMED_ROWS = 2000
+_ZOOMS = (0.5, 0.71, 0.35)  # where only some fit in `_MOST_COPIED_ROWS`, the first are the most useful
+_MOST_COPIED_ROWS = 2000
+_WARPED_COPIES = 7
 _SMALLEST_ZOOMED_SIDE = 32
 _MANY_SAMPLES = 5000  # from here a kernel model gets principal components, as its cost is mostly products
 _COMPONENTS = 256
@@ -42,7 +43,9 @@ def default_search(base: ImageRecipe, chosen: set[str], survey: Survey, task: Ta
         blocks += [grid | colour | {"normalize": "log_standardize"} | model for model in (close, smooth)]
         roots = grid | {"normalize": "sqrt"}
         if max(usual) <= _LARGEST_GLYPH:
-            blocks += [roots | {"preprocess.deskew": True} | model for model in (close, linear)]
+            upright = roots | {"preprocess.deskew": True, "transform.sigma_phi": 0.5}
+            warped = {"augment.copies": _WARPED_COPIES, "augment.max_rows": _MOST_COPIED_ROWS}
+            blocks += [upright | warped | close, upright | linear]
         blocks.append(roots | colour | close)
     if "transform.pooling" in chosen and base.needs_one_size:
         return blocks
@@ -80,5 +83,5 @@ def _whole_image(base: ImageRecipe, survey: Survey) -> tuple[Choices, Choices]:
     scales = min(3 if longer <= _LARGEST_GLYPH else 4, max(largest_scale((shorter, longer)) - 1, 1))
     whole = {"transform.pooling": "global", "transform.J": scales, "transform.equal_scales": True}
     zooms = [zoom for zoom in _ZOOMS if zoom * shorter >= _SMALLEST_ZOOMED_SIDE]
-    zoomed = {"augment.scales": [zooms], "augment.average": True, "augment.max_rows": _MOST_ZOOMED_ROWS}
+    zoomed = {"augment.scales": [zooms], "augment.average": True, "augment.max_rows": _MOST_COPIED_ROWS}
     return whole, zoomed if zooms else {}
