@@ -8,6 +8,10 @@ from scatcli.cli import options
 @click.command("evaluate")
 @options.config
 @click.option("--model", type=click.Path(path_type=Path), help="Score this saved model instead of training.")
+@click.option(
+    "--permutations", type=click.IntRange(0, 100_000), default=0, metavar="N",
+    help="Give p values from N shuffles of the targets, between subjects and within sites.",
+)  # fmt: skip
 @options.shard
 @options.device
 @options.common
@@ -15,6 +19,7 @@ def command(
     config: str,
     overrides: tuple[str, ...],
     model: Path | None,
+    permutations: int,
     shard: tuple[int, int] | None,
     device: str,
     as_json: bool,
@@ -26,6 +31,8 @@ def command(
 
     if model and shard:
         raise click.UsageError("--model is a single run, so it takes no --shard")
+    if permutations and shard:
+        raise click.UsageError("--permutations needs every run: give it to the call without --shard")
     predictor = open_model(model, device) if model else None
     experiment = options.open_experiment(config, overrides, device)
     if shard:
@@ -37,6 +44,6 @@ def command(
             as_json, done, "Finished {runs} of {of} runs. Run without --shard to gather them.".format(**done)
         )
     elif predictor:
-        options.show_results(as_json, *evaluate_model(experiment, predictor))
+        options.show_results(as_json, *evaluate_model(experiment, predictor, permutations))
     else:
-        options.show_results(as_json, evaluate(experiment), experiment.folder)
+        options.show_results(as_json, evaluate(experiment, permutations), experiment.folder)

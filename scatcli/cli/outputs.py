@@ -9,7 +9,7 @@ from scatcli.errors import InputError
 MAP_MAKER = "scat predict --map"  # a map's PNG names this as its software
 
 _PREDICTIONS = re.compile(
-    rb'id,prediction(,"?score_|,image,top,|,target,gap,|,outside_training_range|\n)|\{\s*"predictions":'
+    rb'id,prediction(,"?score_|,image,top,|,target,gap[,\n]|,lower,upper|,outside_training_range|\n)|\{\s*"predictions":'
 )
 
 

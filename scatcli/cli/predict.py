@@ -25,6 +25,11 @@ def _parse_tile(
 @click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="INPUT...")
 @options.output("Write to this file instead of the terminal.")
 @click.option("--target", metavar="COLUMN", help="The column of a table that holds the true values.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column of a table into the output.")
+@click.option(
+    "--calibrate-on", "controls", metavar="TABLE", multiple=True, type=click.Path(path_type=Path),
+    help="Correct the offset and slope on these controls of the new site. Repeat it for several files.",
+)  # fmt: skip
 @click.option("--resize", is_flag=True, help="The images show what the training images did, at another size.")
 @click.option(
     "--tile", metavar="SIZE", callback=_parse_tile, help="Predict each image in tiles of this side, or HxW."
@@ -40,6 +45,7 @@ def command(
     inputs: tuple[Path, ...],
     output: Path | None,
     map_file: Path | None,
+    controls: tuple[Path, ...],
     device: str,
     as_json: bool,
     **reading: Any,
@@ -58,11 +64,13 @@ def command(
         if not asked.tile:
             raise click.UsageError("--map draws the predictions for tiles: add --tile SIZE")
         outputs.check_map_output(map_file, output)
+    if controls and asked.tile:
+        raise click.UsageError("--calibrate-on does not apply to tiles: remove it")
     predictor = open_model(model, device)
     if asked.tile:
         columns, overviews = predict_tiles(predictor, list(inputs), device, asked, bool(map_file))
     else:
-        columns = predict(predictor, list(inputs), device, asked)
+        columns = predict(predictor, list(inputs), device, asked, controls)
     if as_json:
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         records = [

@@ -8,17 +8,22 @@ from pydantic import BaseModel, ValidationError
 from scatcli.config.choices import flattened
 from scatcli.config.keys import Keys, Tree, sections_of
 from scatcli.config.recipe import Recipe
-from scatcli.config.schema import Config
+from scatcli.config.schema import Config, Contrast
 from scatcli.errors import InputError
 from scatcli.models.parameters import MODELS
 from scatcli.parameters import refusal
-from scatcli.sources.dataset import DatasetSpec, Task
+from scatcli.sources.dataset import DatasetSpec, Task, as_list
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def dataset_spec(tree: Tree) -> DatasetSpec:
-    return _validated(DatasetSpec, tree["dataset"], "dataset")
+    """The columns of a contrast are kept too, so that the reader finds them."""
+    spec = _validated(DatasetSpec, tree["dataset"], "dataset")
+    contrast = _validated(Contrast, tree.get("contrast") or {}, "contrast")
+    if contrast.by is None:
+        return spec
+    return spec.model_copy(update={"keep": [*as_list(spec.keep), contrast.by, *as_list(contrast.adjust)]})
 
 
 class Resolver:

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from scatcli.config.cluster import Cluster
 from scatcli.parameters import Count, Section, Whole, key
-from scatcli.sources.dataset import DatasetSpec
+from scatcli.sources.dataset import DatasetSpec, Scalar
 
 Choices: TypeAlias = dict[str, Any]  # dotted keys, each with a list of values or a single one
 Metric: TypeAlias = Literal["error_percent", "balanced_accuracy_percent", "auc", "mae"]
@@ -60,6 +60,24 @@ class Published(Section):
     values: float | dict[int | float | str, float] = key(..., "One figure, or one for each value of `by`.")
 
 
+class Contrast(Section):
+    """Compares groups by the gap between the predicted and the true target."""
+
+    by: str | None = key(None, "The column that names each sample's group.")
+    adjust: str | list[str] | None = key(
+        None, "Columns to adjust for. Default: the target, the site and `dataset.covariates`."
+    )
+    reference: Scalar | None = key(
+        None, "The group that the others are compared with. Default: the controls."
+    )
+
+    @model_validator(mode="after")
+    def _has_groups(self) -> Self:
+        if self.by is None and (self.adjust is not None or self.reference is not None):
+            raise ValueError("set by, the column that names the groups")
+        return self
+
+
 class Config(Section):
     title: str | None = key(None, "A heading for listings and reports.")
     dataset: DatasetSpec
@@ -75,5 +93,6 @@ class Config(Section):
         "`auto` stacks the candidates, as the default search does. For numbers, a count averages the best.",
     )
     sweep: Choices | list[Choices] = key({}, "Dotted keys and values; one result row for each combination.")
+    contrast: Contrast = Contrast()
     published: list[Published] = key([], "Figures from elsewhere, shown beside the results.")
     cluster: Cluster = Cluster()

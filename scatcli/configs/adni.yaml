@@ -1,6 +1,6 @@
 # Restricted data. Put your download's tables in place with `scat fetch adni --from FOLDER`.
 title: "ADNI1 or ADNI2: age from cortical thickness, on your own download"
-dataset: {name: adni}
+dataset: {name: adni, measures: [thickness]}
 split: {train_size: 0.8, repeats: 10}
 model: {kind: svm}
 search: {transform.wavelet: [diffusion, hann_warped, monic]}

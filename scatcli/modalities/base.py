@@ -15,6 +15,7 @@ from scatcli.modalities.survey import Survey, survey_samples
 from scatcli.modalities.tiled import Tiled
 from scatcli.pipeline.components import PrincipalComponents
 from scatcli.pipeline.pipeline import Pipeline
+from scatcli.pipeline.predictor import Predictor
 from scatcli.pipeline.step import Step
 from scatcli.sources.dataset import Dataset, DatasetSpec, Task
 
@@ -35,6 +36,7 @@ class PredictOptions:
     """The options of `scat predict` that say how to read its inputs."""
 
     target: str | None = None  # the column with the true values
+    keep: tuple[str, ...] = ()  # columns to carry into the output
     resize: bool = False  # the samples show what the training samples did, at another resolution
     tile: tuple[int, int] | None = None  # each sample is predicted in tiles of this size
 
@@ -141,6 +143,12 @@ class Modality(ABC, Generic[OwnRecipe]):
 
     def axis_labels(self, pipeline: Pipeline, input_spec: InputSpec) -> dict[str, Array]:
         """What the axes of exported coefficients stand for, such as `paths`."""
+        return {}
+
+    def importance(
+        self, predictor: Predictor, dataset: Dataset, rows: Array, scores: Array, budget: int
+    ) -> dict[str, float]:
+        """How far each feature moves the `scores` of held-out `rows`, from about `budget` predictions."""
         return {}
 
     def preview(self, dataset: Dataset, row: int) -> bytes | None:

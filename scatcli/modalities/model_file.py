@@ -36,6 +36,7 @@ def save_model(predictor: Predictor, path: Path) -> None:
         "members": members,
         "seen": vars(predictor.seen),
         "gap_bias": predictor.gap_bias,
+        "margins": predictor.margins,
         "calibration": predictor.calibration and vars(predictor.calibration),
     }
     save_document(path, FORMAT, FORMAT_VERSION, {"scatcli": __version__, "predictor": saved})
@@ -65,6 +66,7 @@ def open_model(path: Path, device: str = "cpu") -> Predictor:
         Seen(**saved["seen"]),
         saved["gap_bias"],
         calibration,
+        saved.get("margins"),
     )
 
 

@@ -77,6 +77,7 @@ class Predictor:
     seen: Seen
     gap_bias: list[float] | None = None  # slope and intercept of the held-out error against the target
     calibration: Calibration | None = None
+    margins: list[list[float]] | None = None  # of the intervals around numbers
 
     @property
     def classes(self) -> Array:

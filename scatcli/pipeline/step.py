@@ -18,7 +18,7 @@ class Context:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Context":
-        return cls(dataset.subjects, dataset.groups)
+        return cls(dataset.subjects, dataset.groups, dataset.covariates)
 
     def take(self, rows: Array) -> "Context":
         return Context(*(None if values is None else values[rows] for values in vars(self).values()))

@@ -7,16 +7,19 @@ from scatcli.experiment.results.folder import Results
 from scatcli.experiment.results.names import HEADINGS, describe, row_label
 from scatcli.experiment.results.schema import Comparison, Details, EvaluationResults, Row, StudyResults
 from scatcli.report.block import Block
-from scatcli.report.breakdown import all_sites, classes_of, sites_of
+from scatcli.report.breakdown import Site, all_sites, classes_of, sites_of
+from scatcli.report.certainty import certainty_notes
 from scatcli.report.chance import chance_note, sweep_verdicts
 from scatcli.report.charts import chart_block, spectrum_block
 from scatcli.report.classes import classes_block, confusion_block, roc_block
 from scatcli.report.comparison import comparison_blocks
 from scatcli.report.curve import learning_curve
 from scatcli.report.errors import scatter_block, sites_block
+from scatcli.report.gaps import contrast_block, importance_block
 from scatcli.report.members import typical_run
 from scatcli.report.mistakes import mistakes_block
 from scatcli.report.scores import (
+    INTERVAL,
     loss,
     protocol,
     row_table,
@@ -28,6 +31,7 @@ from scatcli.report.validation import stack_block, validation_block
 
 _SAME_SIZE = 0.98  # keeping subjects whole lets training counts differ a little
 _COLUMN_NOTES = {
+    INTERVAL: "The 95% interval says how far the score would move if other subjects were tested.",
     "mean dimension": "The mean dimension is that of the class models which won the test samples.",
     "behind the best (95% interval)": "Each row is compared with the best of those that share its splits.",
     "chosen": "The choice is a typical run's; for a stack, it is given as the members' weights.",
@@ -74,7 +78,15 @@ def results_block(rows: list[Row], metric: str, comparisons: Sequence[Comparison
     if published := dict.fromkeys(entry.label for row in rows for entry in row.published):
         notes.append(f"Published, and not measured here: {', '.join(published)}.")
     records = sweep_records(rows, comparisons)
-    return Block("results", "Results", " ".join(notes), None, records, table, sweep_verdicts(rows))
+    return Block(
+        "results",
+        "Results",
+        " ".join(notes),
+        None,
+        records,
+        table,
+        sweep_verdicts(rows) + certainty_notes(rows),
+    )
 
 
 def _featured_row(results: EvaluationResults) -> int:
@@ -87,8 +99,17 @@ def _featured_row(results: EvaluationResults) -> int:
 def _row_blocks(results: EvaluationResults, row: Row, details: Details) -> Iterator[Block]:
     if sites := sites_of(row, results.metric):
         yield sites_block(sites, all_sites(results, row, sites), results.metric)
+    elif len(row.sites) > 1:
+        sites = [Site(site.name, site.tested, site.metrics) for site in row.sites]
+        sites.sort(key=lambda site: -loss(results.metric, site.metrics))
+        yield sites_block(sites, all_sites(results, row, sites), results.metric, held_out=False)
     if details.scatter:
-        yield scatter_block(details.scatter)
+        yield scatter_block(details.scatter, results.data.target)
+    if row.contrast and row.contrast.groups:
+        yield contrast_block(row.contrast, results.data.target)
+    if len(details.importance) > 1:
+        moved = f"predicted {results.data.target}" if details.scatter else "the score of the predicted class"
+        yield importance_block(details.importance, moved)
     if classes := classes_of(row, details):
         yield classes_block(classes, row.metrics)
     if details.confusion:

@@ -18,6 +18,8 @@ from scatcli.experiment.results.schema import Comparison, Metrics, Row
 from scatcli.report.members import choice_label, typical_run
 from scatcli.report.tables import TextTable
 
+INTERVAL = "95% interval"
+
 
 def is_higher_better(metric: str) -> bool:
     return bool(shortfall(metric, 0.0) > 0)
@@ -67,11 +69,16 @@ def row_table(row: Row) -> TextTable:
         [
             {"metric": heading, "model": with_spread(row.metrics, name)}
             | {"chance": formatted(name, row.metrics.get(f"chance_{name}"))}
+            | {INTERVAL: _interval(row, name)}
             | _published(row, name)
             for name, heading in HEADINGS.items()
             if row.metrics.get(name) is not None
         ]
     ).without_blanks()
+
+
+def _interval(row: Row, metric: str) -> str:
+    return " to ".join(formatted(metric, end) for end in row.intervals.get(metric, ()))
 
 
 def _published(row: Row, metric: str) -> dict[str, str]:
@@ -90,6 +97,7 @@ def sweep_table(rows: list[Row], metric: str, comparisons: Sequence[Comparison] 
         if name == metric:
             columns[HEADINGS[name]] = [with_spread(row.metrics, name) for row in rows]
             columns["chance"] = [formatted(name, row.metrics.get(f"chance_{name}")) for row in rows]
+            columns[INTERVAL] = [_interval(row, name) for row in rows]
         else:
             columns[HEADINGS[name]] = [formatted(name, row.metrics.get(name)) for row in rows]
         published = [_published(row, name) for row in rows]
@@ -112,6 +120,10 @@ def sweep_records(rows: list[Row], comparisons: Sequence[Comparison] = ()) -> li
     for number, row in enumerate(rows):
         record: Record = {"row": number} | swept | row.settings | {"runs": len(row.runs)} | row.metrics
         record |= {f"beats_chance_{name}": beats for name, beats in row.beats_chance.items()}
+        for name, (start, end) in row.intervals.items():
+            record |= {f"{name}_low": start, f"{name}_high": end}
+        if row.permutation_test:
+            record |= {f"p_value_{name}": value for name, value in row.permutation_test.p_values.items()}
         record |= {f"published {entry.metric}: {entry.label}": entry.value for entry in row.published}
         if comparison := behind.get(number):
             low, high = comparison.interval or (None, None)

@@ -3,9 +3,10 @@
 import textwrap
 
 from scatcli.experiment.results.folder import Results
-from scatcli.experiment.results.names import HEADINGS, describe
+from scatcli.experiment.results.names import HEADINGS, describe, row_label
 from scatcli.experiment.results.schema import EvaluationResults, Member, Row, StudyResults, Validation
 from scatcli.report.breakdown import all_sites, classes_table, hardest_first, sites_of, sites_table
+from scatcli.report.certainty import certainty_notes, contrast_note, contrast_table
 from scatcli.report.chance import chance_note, row_verdict, sweep_verdicts, validation_verdict
 from scatcli.report.members import members_table, typical_run
 from scatcli.report.scores import protocol, row_table, sweep_table
@@ -23,12 +24,18 @@ def results_text(results: Results) -> str:
         return measured_table(results.measurements).plain()
     if len(results.rows) > 1:
         table = sweep_table(results.rows, results.metric, results.comparisons).plain()
-        return "\n\n".join([table, *map(_wrapped, sweep_verdicts(results.rows))])
+        notes = map(_wrapped, sweep_verdicts(results.rows) + certainty_notes(results.rows))
+        contrasts = [
+            f"{row_label(row.settings)}:\n{_contrast_text(row)}" for row in results.rows if row.contrast
+        ]
+        return "\n\n".join([table, *notes, *contrasts])
     (row,) = results.rows
     paragraphs = [
         _wrapped(protocol(row)),
         row_table(row).plain(),
         _wrapped(f"{row_verdict(row)} {chance_note(results.metric)}") if row.beats_chance else "",
+        *map(_wrapped, certainty_notes([row])),
+        _contrast_text(row),
         _sites_text(results, row),
         _classes_text(row),
         _members_text(typical_run(row).members, " in a typical run" if len(row.runs) > 1 else ""),
@@ -47,6 +54,13 @@ def choice_text(validation: Validation) -> str:
     return "\n\n".join(
         filter(None, [_members_text(validation.members), _wrapped(validation_verdict(validation))])
     )
+
+
+def _contrast_text(row: Row) -> str:
+    if not row.contrast:
+        return ""
+    table = f"\n{contrast_table(row.contrast).plain()}" if row.contrast.differences else ""
+    return _wrapped(contrast_note(row.contrast)) + table
 
 
 def _sites_text(results: EvaluationResults, row: Row) -> str:

@@ -1,15 +1,27 @@
 """The three ways in which a public data set's folder is filled and checked."""
 
+import logging
 import shutil
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from scatcli.errors import InputError
-from scatcli.sources.download import PublishedFile, copy_verified, download, find_under, staging, unpack
+from scatcli.sources.download import (
+    DownloadError,
+    PublishedFile,
+    copy_verified,
+    download,
+    find_under,
+    staging,
+    unpack,
+)
 from scatcli.sources.failures import reading
 from scatcli.sources.scanning import FileType, scan_folder
+
+log = logging.getLogger(__name__)
 
 _PNG_FILES = FileType("image", (".png",))
 
@@ -36,6 +48,11 @@ class Files:
     """Files that are kept as published."""
 
     files: tuple[PublishedFile, ...]
+    optional: tuple[PublishedFile, ...] = ()  # the data set is usable without these
+
+    def only(self, names: Collection[str]) -> "Files":
+        """With the optional files among `names` required, and the others left alone."""
+        return Files((*self.files, *(file for file in self.optional if file.name in names)))
 
     @property
     def directions(self) -> str:
@@ -43,7 +60,7 @@ class Files:
 
     @property
     def published_names(self) -> list[str]:
-        return [file.name for file in self.files]
+        return [file.name for file in (*self.files, *self.optional)]
 
     def is_in(self, folder: Path) -> bool:
         return all(file.copies_in(folder) for file in self.files)
@@ -52,6 +69,13 @@ class Files:
         for file in self.files:
             if not file.is_intact_in(folder):
                 _obtain(file, folder, source)
+        lacking = [file for file in self.optional if not file.is_intact_in(folder)]
+        try:
+            for file in lacking:
+                if source is None or find_under(source, file.name):
+                    _obtain(file, folder, source)
+        except DownloadError as error:
+            log.info("Only some configs need the remaining files, and they are left out: %s", error)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from scatcli.arrays import Array
 
 Task: TypeAlias = Literal["classification", "regression"]
+Measure: TypeAlias = Literal[
+    "thickness", "area", "volume", "aseg", "thicknessstd", "meancurv", "gauscurv", "foldind", "curvind"
+]
 Scalar: TypeAlias = str | int | float | bool
+
+SITE = "site"  # the heading under which a sample's site is written
+
+
+def as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
 
 
 class Window(BaseModel):
@@ -57,6 +66,13 @@ class DatasetSpec(BaseModel):
     columns: str | list[str] | None = Field(
         None, description="Feature columns, as names or patterns. Default: the recognised regions."
     )
+    measures: Measure | list[Measure] | None = Field(
+        None, description="The FreeSurfer measures to use. Default: all that the tables hold."
+    )
+    covariates: str | list[str] | None = Field(
+        None, description="Further features, of numbers or text, from any of the tables."
+    )
+    keep: str | list[str] | None = Field(None, description="Columns to copy into `predictions.csv`.")
     missing: list[Scalar] | Scalar | None = Field(None, description="Codes that mean a missing value.")
     train_where: dict[str, Scalar | list[Scalar]] | None = Field(
         None, description="Train only on rows with these values; other rows are only predicted."
@@ -122,6 +138,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what was used, dropped or passed over, and why
     columns: dict[str, Array] = field(default_factory=dict)  # written beside each sample's prediction
     numbered: bool = False  # the subjects are only row numbers, which mean nothing in another file
+    covariates: Array | None = None  # (samples, covariates) numbers
+    target_name: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -129,6 +147,11 @@ class Dataset:
     @property
     def task(self) -> Task:
         return "regression" if self.targets.dtype.kind == "f" else "classification"
+
+    @property
+    def sites(self) -> Array | None:
+        """The groups or, where none are set, a column that is named as the site."""
+        return self.columns.get(SITE) if self.groups is None else self.groups
 
     @property
     def labelled(self) -> Array:

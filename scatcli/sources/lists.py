@@ -9,7 +9,7 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.sources.conditions import trainable_rows
-from scatcli.sources.dataset import Dataset, DatasetSpec, Samples
+from scatcli.sources.dataset import Dataset, DatasetSpec, Samples, as_list
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import official_test, part_named
 from scatcli.sources.patterns import used_fields
@@ -89,6 +89,8 @@ def read_list(
         else None,
         trainable=trainable_rows(cells, spec.train_where, notes) if spec.train_where else None,
         notes=notes,
+        columns={name: _labels(sheet, find_column(sheet, name), []) for name in as_list(spec.keep)},
+        target_name=target,
     )
 
 

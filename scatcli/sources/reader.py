@@ -96,7 +96,7 @@ class SampleReader(ABC):
             )
         from scatcli.sources.lists import read_list
 
-        allow_only(spec, ("path", "axes", "id", "pattern", *_COLUMN_KEYS), f"a list of {self.kind}")
+        allow_only(spec, ("path", "axes", "id", "pattern", "keep", *_COLUMN_KEYS), f"a list of {self.kind}")
         return read_list(path, spec, self.file_type, lambda paths: self.from_files(paths, spec.axes))
 
     def read_folder(self, folder: Path, axes: str | None = None) -> Dataset:
@@ -168,4 +168,5 @@ def allow_only(spec: DatasetSpec, allowed: tuple[str, ...], source: str) -> None
     """Refuse keys that would be ignored. Every source has a kind, and can be classified."""
     for key, value in spec:
         if value is not None and key not in ("kind", *allowed) and (key, value) != ("task", "classification"):
-            raise InputError(f"dataset.{key} does not apply to {source}: remove it")
+            named = "dataset.keep, or a contrast," if key == "keep" else f"dataset.{key}"
+            raise InputError(f"{named} does not apply to {source}: remove it")

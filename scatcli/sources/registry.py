@@ -119,6 +119,16 @@ _ABIDE = (
         },
     ),
 )
+_ABIDE_SIZES = _files(
+    (_GITHUB + _ABIDE_STATS,),
+    {
+        "lh.aparc_table_area.tsv": ("5bce29ffd73c5308f04182a7dfb448dcb0e7c5a1a05f7a765ac763d6db36b97c",),
+        "rh.aparc_table_area.tsv": ("7edfe226ff717c3f20ab3f7d74a60eb6855653a0a87d9ffd14a568087db6e66f",),
+        "lh.aparc_table_volume.tsv": ("2854b418bdd744348e96c1b0e4376e1e7dca21270b5a788462154da8fcc1895c",),
+        "rh.aparc_table_volume.tsv": ("eba6611195dd68a467a44c70a0d95d52c99b291e0e44dc48bcb55df144b7eacc",),
+        "aseg_table.tsv": ("72b8713a365badaf6d84310ed7d52cbc64c89315d543257304f6f0fb6d03f678",),
+    },
+)
 
 REGISTRY: dict[str, PublicData] = {
     "digits": PublicData(
@@ -164,11 +174,11 @@ REGISTRY: dict[str, PublicData] = {
         "tables",
     ),
     "abide": PublicData(
-        "cortical thickness, age and site of 1,035 subjects",
+        "FreeSurfer measures, age and site of 1,035 subjects",
         "ABIDE I (Di Martino et al., 2014); FreeSurfer 6 tables by Tim Schaefer; "
         "phenotypes from the Preprocessed Connectomes Project",
         "CC BY-NC-SA",
-        Files(_ABIDE),
+        Files(_ABIDE, optional=_ABIDE_SIZES),
         "tables",
     ),
     "fsdd": PublicData(
@@ -240,9 +250,14 @@ def is_present(name: str, data_dir: Path) -> bool:
     return public_data(name).contents.is_in(data_dir / name)
 
 
-def fetch(name: str, data_dir: Path, source: Path | None = None) -> Path:
-    """Verify `data_dir/name`, completing it from the files under `source`, or else by download."""
+def fetch(name: str, data_dir: Path, source: Path | None = None, only: list[str] | None = None) -> Path:
+    """Verify `data_dir/name`, completing it from the files under `source`, or else by download.
+
+    `only` names the optional files that are needed now. Without it, all that can be had are taken.
+    """
     contents, folder = public_data(name).contents, data_dir / name
+    if only is not None and isinstance(contents, Files):
+        contents = contents.only(only)
     if source and not source.exists():
         raise InputError(f"{source} does not exist: give --from the folder that holds the files of {name}")
     try:

@@ -124,7 +124,12 @@ def test_a_new_cohort_gets_ages_and_gaps_without_the_age_bias(tmp_path, fitted):
     np.testing.assert_allclose(column(rows, "gap"), column(rows, "prediction") - ages, atol=1e-5)
     assert np.polyfit(ages, column(rows, "gap"), 1)[0] < -0.4
     assert abs(np.polyfit(ages, column(rows, "gap_corrected"), 1)[0]) < 0.1
-    assert list(records(scat("predict", model, *files[:2]).stdout)[0]) == ["id", "prediction"]
+    assert list(records(scat("predict", model, *files[:2]).stdout)[0]) == [
+        "id",
+        "prediction",
+        "lower",
+        "upper",
+    ]
     assert "rh_cuneus_thickness" in refusal("predict", model, files[0])
 
 

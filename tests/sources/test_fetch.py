@@ -185,3 +185,16 @@ def test_restricted_tables_come_only_from_disk(tmp_path):
 def test_an_unknown_name_lists_the_known_ones(tmp_path):
     with pytest.raises(InputError, match="digits, mnist, usps"):
         fetch("minst", tmp_path)
+
+
+def test_an_optional_file_is_required_only_where_it_is_asked_for(tmp_path, monkeypatch):
+    needed, further = (PublishedFile(name, sha256(CONTENT), ("unused/",)) for name in ("a.tsv", "b.tsv"))
+    monkeypatch.setitem(REGISTRY, "parts", PublicData("", "", "", Files((needed,), (further,)), "tables"))
+    monkeypatch.setenv("SCAT_OFFLINE", "1")
+    (tmp_path / "a.tsv").write_bytes(CONTENT)
+    folder = fetch("parts", tmp_path / "data", tmp_path)
+    assert fetch("parts", tmp_path / "data") == fetch("parts", tmp_path / "data", only=["a.tsv"]) == folder
+    with pytest.raises(ScatError, match=r"b\.tsv is missing"):
+        fetch("parts", tmp_path / "data", only=["b.tsv"])
+    (tmp_path / "b.tsv").write_bytes(CONTENT)
+    assert files_under(fetch("parts", tmp_path / "data", tmp_path)) == ["a.tsv", "b.tsv"]

@@ -171,7 +171,11 @@ class Experiment:
             [self.splitter(row.config.split).links_near_copies, [c.recipe.as_tree() for c in row.candidates]]
             for row in self.rows
         ]
-        identity = [settings, rows, self.fingerprint, __version__, FEATURES_VERSION, RUNS_VERSION]
+        carried = [
+            list(self.dataset.columns),
+            content_keys(list(self.dataset.columns.values())).tobytes().hex(),
+        ]
+        identity = [settings, rows, self.fingerprint, carried, __version__, FEATURES_VERSION, RUNS_VERSION]
         return results_dir() / f"{self.name}-{digest(identity)[:10]}"
 
     def _read(self) -> Data:

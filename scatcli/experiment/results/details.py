@@ -8,7 +8,15 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.experiment.results import metrics
 from scatcli.experiment.results.outcome import Outcome, Tested
-from scatcli.experiment.results.schema import ClassScores, Confusion, Details, Mistake, RocCurve, Scatter
+from scatcli.experiment.results.schema import (
+    ClassScores,
+    Confusion,
+    Details,
+    Importance,
+    Mistake,
+    RocCurve,
+    Scatter,
+)
 from scatcli.sources.dataset import Dataset
 
 Preview = Callable[[Dataset, int], bytes | None]
@@ -21,11 +29,14 @@ def row_details(
     outcomes: list[Outcome], tested: Tested, scores: list[ClassScores], dataset: Dataset, preview: Preview
 ) -> Details:
     details = Details.model_validate(outcomes[0].figures)
+    details.importance = _importance(outcomes)
     if not tested.has_classes:
         rows, places = np.unique(tested.rows, return_inverse=True)
         means = np.bincount(places, tested.predictions) / np.bincount(places)
         details.scatter = Scatter(
-            target=dataset.targets[rows].round(4).tolist(), prediction=means.round(4).tolist()
+            target=dataset.targets[rows].round(4).tolist(),
+            prediction=means.round(4).tolist(),
+            site=[] if dataset.sites is None else dataset.sites[rows].tolist(),
         )
         return details
     details.confusion = Confusion(classes=tested.classes.tolist(), counts=_confusion(tested).tolist())
@@ -54,6 +65,16 @@ def class_scores(tested: Tested) -> list[ClassScores]:
             )
         )
     return scores
+
+
+def _importance(outcomes: list[Outcome]) -> list[Importance]:
+    """In a wide table, a run measures only the likeliest features. The others count as 0 there."""
+    features = []
+    for name in dict.fromkeys(name for outcome in outcomes for name in outcome.importance):
+        shifts = np.array([outcome.importance.get(name, 0) for outcome in outcomes if outcome.importance])
+        error = shifts.std(ddof=1) / np.sqrt(len(shifts)) if len(shifts) > 1 else None
+        features.append(Importance(name=name, shift=shifts.mean(), standard_error=error))
+    return sorted(features, key=lambda feature: -feature.shift)
 
 
 def _confusion(tested: Tested) -> Array:

@@ -71,5 +71,6 @@ def finished_results(folder: Path) -> EvaluationResults | None:
 
 def summary(results: Results, folder: Path) -> dict[str, Any]:
     """What a command prints with `--json`."""
-    hidden = {"format_version", "data", "versions", "details"}
+    hidden: dict[str, Any] = dict.fromkeys(("format_version", "data", "versions", "details"), True)
+    hidden["rows"] = {"__all__": {"contrast": {"groups": {"__all__": {"gaps"}}}}}
     return results.model_dump(mode="json", exclude=hidden) | {"folder": str(folder)}

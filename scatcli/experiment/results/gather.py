@@ -2,29 +2,39 @@
 
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scatcli.config.schema import Published
 from scatcli.experiment.plan.experiment import Experiment, Run
 from scatcli.experiment.plan.rows import Row
+from scatcli.experiment.plan.splits import Splitter
 from scatcli.experiment.results import schema
 from scatcli.experiment.results.details import class_scores, row_details
 from scatcli.experiment.results.folder import versions, write_results
-from scatcli.experiment.results.metrics import shortfall
+from scatcli.experiment.results.intervals import metric_intervals
+from scatcli.experiment.results.metrics import number_metrics, shortfall
 from scatcli.experiment.results.outcome import Outcome, Tested
+from scatcli.experiment.results.permutations import permutation_test
 from scatcli.experiment.results.predictions import predictions_csv
+from scatcli.experiment.results.sites import site_alone, site_scores
 from scatcli.experiment.results.statistics import beats_chance, paired_margin, summarise
+
+if TYPE_CHECKING:
+    from scatcli.experiment.results.contrast import Design
+
+_ENOUGH_TESTS = 9999  # for an interval or a permutation test
 
 
 def gather(
-    experiment: Experiment, finished: list[tuple[Run, Outcome]], folder: Path
+    experiment: Experiment, finished: list[tuple[Run, Outcome]], folder: Path, permutations: int = 0
 ) -> schema.EvaluationResults:
     dataset, metric = experiment.dataset, experiment.metric
     by_row = [list(pairs) for _, pairs in groupby(finished, lambda pair: id(pair[0].row))]
     first_runs = [pairs[0][0] for pairs in by_row]
     outcomes = [[outcome for _, outcome in pairs] for pairs in by_row]
-    rows, details = [], []
+    rows, details, design = [], [], contrast_design(experiment)
     for run, of_row in zip(first_runs, outcomes, strict=True):
         tested = Tested(of_row, dataset.targets)
         repeats = [list(turns) for _, turns in groupby(of_row, lambda outcome: outcome.repeat)]
@@ -38,6 +48,9 @@ def gather(
                 published=_published(run.row),
             )
         )
+        _add_certainty(rows[-1], repeats, tested, run.splitter, permutations)
+        if design:
+            rows[-1].contrast = design.compare(of_row, dataset.targets, run.splitter.units)
         details.append(row_details(of_row, tested, rows[-1].classes, dataset, experiment.modality.preview))
     results = schema.EvaluationResults(
         title=experiment.resolved["title"] or experiment.name,
@@ -52,10 +65,51 @@ def gather(
     return results
 
 
+def contrast_design(experiment: Experiment) -> "Design | None":
+    if (contrast := experiment.rows[0].config.contrast).by is None:
+        return None
+    from scatcli.experiment.results.contrast import Design  # loads pandas
+
+    return Design(contrast, experiment.dataset, experiment.spec)
+
+
+def _add_certainty(
+    row: schema.Row, repeats: list[list[Outcome]], tested: Tested, splitter: Splitter, permutations: int
+) -> None:
+    dataset, units, outcomes = splitter.dataset, splitter.units, [run for runs in repeats for run in runs]
+    # More repeats than these would only cost time: they test the same samples again.
+    enough = _ENOUGH_TESTS * len(repeats) // len(tested.rows) + 1
+    sample = (
+        tested
+        if enough >= len(repeats)
+        else Tested([run for runs in repeats[:enough] for run in runs], dataset.targets)
+    )
+    row.intervals = metric_intervals(sample, units, row.metrics)
+    if permutations:
+        is_crossed = len(outcomes) > 1 and dataset.official_test is None
+        row.permutation_test = permutation_test(
+            sample, units, dataset.sites, permutations, splitter.split.seed, is_crossed
+        )
+    if dataset.sites is not None and splitter.split.by != "group":
+        row.site_alone = site_alone(outcomes, dataset.targets, dataset.sites, units, splitter.usable)
+        row.sites = [] if tested.has_classes else site_scores(tested, dataset.sites)
+    if not tested.has_classes and all(outcome.margins and outcome.gap_bias for outcome in outcomes):
+        columns = [(outcome.number_columns(dataset.targets), outcome.test_count) for outcome in outcomes]
+        lower, upper, gaps = (
+            np.concatenate([own[name][:count] for own, count in columns])
+            for name in ("lower", "upper", "gap_corrected")
+        )
+        row.coverage_percent = 100 * float(np.mean((lower <= tested.truth) & (tested.truth <= upper)))
+        row.gap_correlation = number_metrics(tested.truth, gaps)["correlation"]
+
+
 def data_summary(experiment: Experiment) -> schema.DataSummary:
     notes = [*experiment.dataset.notes, *experiment.units.notes]
     return schema.DataSummary(
-        samples=len(experiment.dataset), fingerprint=experiment.fingerprint, notes=notes
+        samples=len(experiment.dataset),
+        fingerprint=experiment.fingerprint,
+        notes=notes,
+        target=experiment.dataset.target_name or "target",
     )
 
 

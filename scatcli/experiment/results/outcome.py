@@ -1,12 +1,13 @@
 """What one run leaves: its answers for the held-out samples, and how it came by them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.experiment.results import metrics
+from scatcli.pipeline.interval import gap_columns, interval_columns
 from scatcli.pipeline.predictor import Answers
 
 
@@ -23,6 +24,18 @@ class Outcome:
     answers: Answers
     gap_bias: list[float] | None
     figures: dict[str, Any]  # by their keys in a row's details
+    margins: list[list[float]] | None = None
+    fold: int | None = None
+    importance: dict[str, float] = field(default_factory=dict)
+
+    def number_columns(self, targets: Array) -> dict[str, Array]:
+        """The gaps and the intervals of all its rows. Classes have none."""
+        if len(self.classes):
+            return {}
+        predictions = self.answers.predictions
+        return gap_columns(targets[self.rows], predictions, self.gap_bias) | interval_columns(
+            predictions, self.margins
+        )
 
     def as_record(self) -> dict[str, Any]:
         return vars(self) | {"answers": vars(self.answers)}

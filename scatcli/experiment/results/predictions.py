@@ -4,7 +4,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.experiment.results.outcome import Outcome
-from scatcli.sources.dataset import Dataset
+from scatcli.sources.dataset import SITE, Dataset
 from scatcli.store.csv_text import csv_columns
 
 
@@ -24,7 +24,7 @@ def predictions_csv(dataset: Dataset, rows: list[list[Outcome]]) -> str:
 
 def _columns(dataset: Dataset, row: int, outcome: Outcome) -> dict[str, Array]:
     count = len(outcome.rows)
-    return {
+    columns = {
         "row": np.full(count, row),
         "seed": np.full(count, outcome.seed),
         "part": np.where(np.arange(count) < outcome.test_count, "test", "predicted"),
@@ -32,3 +32,15 @@ def _columns(dataset: Dataset, row: int, outcome: Outcome) -> dict[str, Array]:
         "target": dataset.targets[outcome.rows],
         "prediction": outcome.answers.predictions,
     } | outcome.answers.class_columns(outcome.classes)
+    columns |= outcome.number_columns(dataset.targets)
+    if outcome.fold is not None:
+        columns["fold"] = np.full(count, outcome.fold)
+    known = dataset.columns
+    if dataset.groups is not None and not np.array_equal(known.get(SITE, ()), dataset.groups):
+        columns[SITE] = dataset.groups[outcome.rows]
+    return with_carried(columns, {name: cells[outcome.rows] for name, cells in known.items()})
+
+
+def with_carried(columns: dict[str, Array], carried: dict[str, Array]) -> dict[str, Array]:
+    """The input's columns come last, and never take the place of one of ours."""
+    return columns | {f"input_{name}" if name in columns else name: cells for name, cells in carried.items()}

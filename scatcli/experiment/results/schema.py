@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 RESULTS_VERSION = 2
 
 Metrics = dict[str, FiniteFloat | None]
+Interval = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)]
 
 
 def _require(condition: bool, fault: str) -> None:
@@ -75,10 +76,60 @@ class ClassScores(BaseModel):
     auc: FiniteFloat | None
 
 
+class SiteScores(BaseModel):
+    name: str
+    tested: int
+    metrics: Metrics
+
+
+class PermutationTest(BaseModel):
+    count: int
+    within_sites: bool
+    p_values: dict[str, FiniteFloat]  # by metric
+    shuffled: dict[str, FiniteFloat]  # each metric's mean over the shuffles
+
+
+class GroupGaps(BaseModel):
+    name: str
+    subjects: int
+    gaps: list[FiniteFloat] = Field(min_length=1)
+
+
+class Difference(BaseModel):
+    group: str
+    difference: FiniteFloat
+    interval: Interval
+    effect_size: FiniteFloat
+    p_value: FiniteFloat
+
+
+class Contrast(BaseModel):
+    by: str
+    reference: str
+    adjusted_for: list[str]
+    of: str  # the column of predictions.csv that is compared
+    slope: FiniteFloat | None  # of the prediction against the target; a real shift shows at this share
+    groups: list[GroupGaps]  # the reference first
+    differences: list[Difference]
+
+    @model_validator(mode="after")
+    def _of_known_groups(self) -> Self:
+        known = {group.name for group in self.groups}
+        _require(all(entry.group in known for entry in self.differences), "a compared group is absent")
+        return self
+
+
 class Row(BaseModel):
     settings: dict[str, Any]
     metrics: Metrics  # the mean over repeats; a repeat's runs are pooled
     beats_chance: dict[str, bool] = {}  # by metric
+    intervals: dict[str, Interval] = {}  # 95%, over the tested subjects
+    permutation_test: PermutationTest | None = None
+    site_alone: dict[str, FiniteFloat] = {}  # the scores of knowing only the site, where they beat chance
+    sites: list[SiteScores] = []  # for numbers, where no site is held out
+    coverage_percent: FiniteFloat | None = None  # of the test samples, by `lower` and `upper`
+    gap_correlation: FiniteFloat | None = None  # of the corrected gap with the target
+    contrast: Contrast | None = None
     classes: list[ClassScores] = []
     runs: list[Run] = Field(min_length=1)
     published: list[Published]
@@ -88,7 +139,7 @@ class Comparison(BaseModel):
     row: NonNegativeInt
     best: NonNegativeInt
     difference: FiniteFloat
-    interval: Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)] | None
+    interval: Interval | None
 
 
 class Trial(BaseModel):
@@ -128,10 +179,12 @@ class Mistake(BaseModel):
 class Scatter(BaseModel):
     target: list[FiniteFloat] = Field(min_length=1)
     prediction: list[FiniteFloat]
+    site: list[str] = []
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
         _require(len(self.target) == len(self.prediction), "targets and predictions differ in number")
+        _require(len(self.site) in (0, len(self.target)), "targets and sites differ in number")
         return self
 
 
@@ -158,6 +211,12 @@ class RocCurve(BaseModel):
         return self
 
 
+class Importance(BaseModel):
+    name: str
+    shift: FiniteFloat
+    standard_error: FiniteFloat | None
+
+
 class Details(BaseModel):
     """The data of one row's figures."""
 
@@ -167,12 +226,14 @@ class Details(BaseModel):
     mistakes: list[Mistake] = []
     scatter: Scatter | None = None
     spectrum: Spectrum | None = None
+    importance: list[Importance] = []  # the largest first
 
 
 class DataSummary(BaseModel):
     samples: int
     fingerprint: str
     notes: list[str]
+    target: str = "target"  # its name
 
 
 class AnyResults(BaseModel):

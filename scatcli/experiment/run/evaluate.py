@@ -10,7 +10,7 @@ from scatcli.experiment.features.store import FeatureStore
 from scatcli.experiment.plan.experiment import Experiment, Run
 from scatcli.experiment.plan.splits import Parts
 from scatcli.experiment.results.folder import finished_results
-from scatcli.experiment.results.gather import gather
+from scatcli.experiment.results.gather import contrast_design, gather
 from scatcli.experiment.results.outcome import Outcome, Tested
 from scatcli.experiment.results.schema import EvaluationResults
 from scatcli.experiment.run.learner import Learner
@@ -25,10 +25,12 @@ from scatcli.progress import progress
 log = logging.getLogger(__name__)
 
 
-def evaluate(experiment: Experiment) -> EvaluationResults:
+def evaluate(experiment: Experiment, permutations: int = 0) -> EvaluationResults:
     """Do the runs that are missing, and write the results folder."""
     runs = experiment.runs
-    if (results := finished_results(experiment.folder)) and all(is_done(experiment, run) for run in runs):
+    contrast_design(experiment)  # a mistake in it should not wait for the runs
+    results = finished_results(experiment.folder)
+    if results and not permutations and all(is_done(experiment, run) for run in runs):
         for note in results.data.notes[len(experiment.dataset.notes) :]:
             log.info("%s", note)
         return results
@@ -37,7 +39,7 @@ def evaluate(experiment: Experiment) -> EvaluationResults:
         for run in runs:
             finished.append((run, evaluate_run(experiment, run)))
             bar.update()
-    return gather(experiment, finished, experiment.folder)
+    return gather(experiment, finished, experiment.folder, permutations)
 
 
 def is_done(experiment: Experiment, run: Run) -> bool:
@@ -47,9 +49,15 @@ def is_done(experiment: Experiment, run: Run) -> bool:
 def evaluate_run(experiment: Experiment, run: Run) -> Outcome:
     def compute() -> dict[str, object]:
         parts = run.parts(needs_test=True)
-        selection = select(experiment, run, parts)
+        # Folds are for a study of gaps, whose correction and intervals need held-out scores.
+        needs_scores = experiment.task == "regression" and run.splitter.split.by == "folds"
+        selection = select(experiment, run, parts, always=needs_scores)
         predictor = train(experiment, run, parts, selection)
         outcome = score(predictor, experiment.store, Context.of(experiment.dataset), run, parts)
+        tested = outcome.answers.scores[: len(parts.test)]
+        outcome.importance = experiment.modality.importance(
+            predictor, experiment.dataset, parts.test, tested, len(parts.train)
+        )
         outcome.figures["validation"] = selection.validation(run.row, run.metric)
         _log_run(run, outcome, experiment.dataset.targets)
         return outcome.as_record()
@@ -98,6 +106,7 @@ def train(experiment: Experiment, run: Run, parts: Parts, selection: Selection) 
         Seen.of(experiment.dataset, experiment.data.survey.keys, rows),
         selection.gap_bias,
         selection.calibration,
+        selection.margins,
     )
 
 
@@ -118,6 +127,8 @@ def score(predictor: Predictor, store: FeatureStore, context: Context, run: Run,
         answers=answer(predictor, store, context, rows),
         gap_bias=predictor.gap_bias,
         figures=figures,
+        margins=predictor.margins,
+        fold=run.turn if run.splitter.split.by == "folds" else None,
     )
 
 

@@ -1,6 +1,7 @@
 """A model that outlives its run: fit it for saving, score it on other data, and predict with it."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -12,11 +13,14 @@ from scatcli.experiment.features.store import FeatureStore
 from scatcli.experiment.plan.experiment import Experiment, Run
 from scatcli.experiment.plan.splits import Parts
 from scatcli.experiment.results.gather import gather
+from scatcli.experiment.results.predictions import with_carried
 from scatcli.experiment.results.schema import EvaluationResults
 from scatcli.experiment.run.evaluate import answer, score, select, train
+from scatcli.experiment.run.site_calibration import FEWEST_CONTROLS, SiteCalibration
 from scatcli.modalities.base import Data, PredictOptions
 from scatcli.modalities.registry import modality_named
-from scatcli.pipeline.predictor import Predictor
+from scatcli.pipeline.interval import gap_columns, interval_columns
+from scatcli.pipeline.predictor import Answers, Predictor
 from scatcli.pipeline.step import Context
 from scatcli.sources.dataset import Dataset
 from scatcli.store.documents import digest
@@ -35,7 +39,9 @@ def fit_for_saving(experiment: Experiment, use_all: bool) -> Predictor:
     return predictor
 
 
-def evaluate_model(experiment: Experiment, predictor: Predictor) -> tuple[EvaluationResults, Path]:
+def evaluate_model(
+    experiment: Experiment, predictor: Predictor, permutations: int = 0
+) -> tuple[EvaluationResults, Path]:
     """Score a saved model on the first run's test part, none of which it may have seen."""
     run = experiment.scoring_run()
     if (predictor.kind, predictor.task) != (experiment.modality.name, experiment.task):
@@ -48,34 +54,71 @@ def evaluate_model(experiment: Experiment, predictor: Predictor) -> tuple[Evalua
     outcome = score(predictor, store, Context.of(data.dataset), run, parts)
     name = digest([predictor.chosen, outcome.answers.scores.tolist()])[:8]
     folder = experiment.folder.with_name(f"{experiment.folder.name}-model-{name}")
-    return gather(experiment, [(run, outcome)], folder), folder
+    return gather(experiment, [(run, outcome)], folder, permutations), folder
 
 
 def predict(
-    predictor: Predictor, paths: list[Path], device: str, options: PredictOptions
+    predictor: Predictor,
+    paths: list[Path],
+    device: str,
+    options: PredictOptions,
+    controls: Sequence[Path] = (),
 ) -> dict[str, Array]:
     """The output's columns. Nothing is cached, so this runs where nothing can be written."""
+    site = _site_calibration(predictor, list(controls), device, options) if controls else None
+    dataset, answers, seen = _answer_new(predictor, paths, device, options)
+    predictions = site(answers.predictions) if site else answers.predictions
+    columns = {"id": dataset.ids, "prediction": predictions} | answers.class_columns(predictor.classes)
+    gap_bias, margins = (site or predictor).gap_bias, (site or predictor).margins
+    has_gaps = predictor.gap_bias is not None and dataset.labelled.any()
+    if has_gaps:
+        columns["target"] = dataset.targets
+        columns |= gap_columns(np.where(seen, np.nan, dataset.targets), predictions, gap_bias)
+    if seen.any():
+        log.info(
+            "The model was trained on %d of these samples, or on subjects with their ids (the first is %s), "
+            "so their predictions flatter it%s. `scat evaluate --set split.by=folds` predicts every "
+            "training sample with a model that never saw it. If these are other people, give them other ids.",
+            seen.sum(),
+            dataset.ids[seen][0],
+            " and they get no gap" if has_gaps else "",
+        )
+    return with_carried(columns | interval_columns(predictions, margins), dataset.columns)
+
+
+def _answer_new(
+    predictor: Predictor, paths: list[Path], device: str, options: PredictOptions
+) -> tuple[Dataset, Answers, Array]:
+    """The samples, the model's answers, and a mask of those that it was trained on."""
     modality = modality_named(predictor.kind)
     dataset = read_new(predictor, paths, options)
     data = _conformed(predictor, Data(dataset, modality.survey(dataset, cached=False)), options)
-    dataset = data.dataset
-    if len(seen := dataset.ids[predictor.seen.includes(dataset, data.survey.keys)]):
-        log.info(
-            "The model was trained on %d of these samples, or on subjects with their ids (the first is %s), "
-            "so their predictions flatter it. `scat evaluate` writes held-out ones.",
-            len(seen),
-            seen[0],
-        )
     store = FeatureStore(data, modality, predictor.input_spec, device, cached=False)
-    answers = answer(predictor, store, Context.of(dataset), np.arange(len(dataset)))
-    columns = {"id": dataset.ids, "prediction": answers.predictions} | answers.class_columns(
-        predictor.classes
+    answers = answer(predictor, store, Context.of(data.dataset), np.arange(len(data.dataset)))
+    return data.dataset, answers, predictor.seen.includes(data.dataset, data.survey.keys)
+
+
+def _site_calibration(
+    predictor: Predictor, paths: list[Path], device: str, options: PredictOptions
+) -> SiteCalibration:
+    if predictor.task != "regression":
+        raise InputError("--calibrate-on corrects a number, and this model predicts classes: remove it")
+    dataset, answers, seen = _answer_new(predictor, paths, device, replace(options, keep=()))
+    usable = dataset.labelled & ~seen & (True if dataset.trainable is None else dataset.trainable)
+    if usable.sum() < FEWEST_CONTROLS:
+        raise InputError(
+            f"--calibrate-on needs {FEWEST_CONTROLS} controls that have a true value, meet the model's "
+            f"train_where and were not trained on, and {paths[0]} has {usable.sum()}: give more, or repeat "
+            "the option for the table that holds the true values"
+        )
+    truth, predictions = dataset.targets[usable], answers.predictions[usable]
+    site = SiteCalibration.fit(truth, predictions)
+    log.info(
+        "Calibrated on %d controls: %.3g x the prediction %+.3g. Their mean error goes from %.3g to %.3g, "
+        "with each left out of the fit in turn.",
+        *(len(truth), site.slope, site.offset, np.abs(predictions - truth).mean(), site.error),
     )
-    if predictor.gap_bias is not None and dataset.labelled.any():
-        gaps = answers.predictions - dataset.targets
-        corrected = gaps - np.polyval(predictor.gap_bias, dataset.targets)
-        columns |= {"target": dataset.targets, "gap": gaps, "gap_corrected": corrected}
-    return columns | dataset.columns
+    return site
 
 
 def read_new(predictor: Predictor, paths: list[Path], options: PredictOptions) -> Dataset:

@@ -15,6 +15,7 @@ from scatcli.experiment.run.learner import Learner
 from scatcli.experiment.run.selection import Pick, Selection, Trial
 from scatcli.modalities.encoder import training_encoders
 from scatcli.pipeline.calibration import Calibration
+from scatcli.pipeline.interval import fit_gap_bias, fit_margins
 from scatcli.pipeline.stack import Rescaling, StackTarget
 from scatcli.progress import progress
 from scatcli.threads import parallel_algebra
@@ -118,8 +119,8 @@ class _Folds:
         if len(self.classes):
             selection.calibration = Calibration.fit(scores, self.truth, self.weights)
         elif np.ptp(self.truth) > 0:
-            # Regression pulls predictions towards the mean: the young look older, and the old younger.
-            selection.gap_bias = np.polyfit(self.truth, scores[:, 0] - self.truth, 1).tolist()
+            selection.gap_bias = fit_gap_bias(self.truth, scores[:, 0])
+            selection.margins = fit_margins(self.truth, scores[:, 0])
         return selection
 
     def promising(self, numbers: list[int]) -> list[int]:

@@ -39,6 +39,7 @@ class Selection:
     score: float | None = None  # the metric of the picks together, on the folds that chose them
     calibration: Calibration | None = None
     gap_bias: list[float] | None = None
+    margins: list[list[float]] | None = None
 
     def validation(self, row: Row, metric: str) -> list[dict[str, Any]]:
         """The scored trials, as results hold them."""

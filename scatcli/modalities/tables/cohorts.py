@@ -23,6 +23,23 @@ COHORTS: dict[str, DatasetSpec] = {
     "ppmi": DatasetSpec.model_validate({"target": "age"}),
 }
 
+# These are read, and fetched, only where `dataset.measures` asks for them.
+_FURTHER_TABLES = {
+    "abide": {
+        "area": ["lh.aparc_table_area.tsv", "rh.aparc_table_area.tsv"],
+        "volume": ["lh.aparc_table_volume.tsv", "rh.aparc_table_volume.tsv"],
+        "aseg": ["aseg_table.tsv"],
+    }
+}
+
+
+def cohort_files(name: str, measures: list[str]) -> list[str]:
+    further = _FURTHER_TABLES.get(name, {})
+    return [
+        *map(str, COHORTS[name].paths),
+        *(file for key in further if key in measures for file in further[key]),
+    ]
+
 
 def with_cohort_defaults(spec: DatasetSpec) -> DatasetSpec:
     """A named cohort's keys, under those that `spec` sets."""

@@ -7,16 +7,18 @@ from typing import TypeAlias
 import pandas as pd
 
 from scatcli.errors import InputError
-from scatcli.sources.dataset import DatasetSpec
+from scatcli.modalities.tables.categories import why_not_a_category
+from scatcli.modalities.tables.files import file_names
+from scatcli.sources.dataset import DatasetSpec, as_list
 from scatcli.sources.sheets.ages import is_birth_date, mentions_age, tells_age
-from scatcli.sources.sheets.cells import holds_numbers, without_codes
+from scatcli.sources.sheets.cells import holds_numbers, holds_words, without_codes
 from scatcli.sources.sheets.identifiers import has_id_word, identifies, is_counter, is_visit, named_as
+from scatcli.sources.sheets.measures import is_quality_count, measures_of
 from scatcli.sources.sheets.names import abridge, match_column, no_such_column
 from scatcli.sources.sheets.regions import (
     is_freesurfer_id,
     is_region,
     is_summary,
-    is_thickness,
     unified_spelling,
 )
 from scatcli.sources.sheets.sheet import UNNAMED
@@ -24,18 +26,16 @@ from scatcli.sources.sheets.sheet import UNNAMED
 # For each column that could be a feature: None if it is one, else why it is left out.
 Verdicts: TypeAlias = dict[str, str | None]
 
-_SAMPLE_CELLS = 200
+_SAMPLE_CELLS, _FIRST_ROWS = 200, 10
 _LEAVE_OUT = "!"
+_QUALITY = "counts of quality"
 _NOT_CHOSEN = "not in dataset.columns"
-
-
-def as_list(names: str | list[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else names or []
 
 
 def role_columns(spec: DatasetSpec) -> set[str]:
     """The case-folded names of the columns that describe a row, and so are never default features."""
     names = [*as_list(spec.id), spec.target, spec.subject, spec.group, *(spec.train_where or {})]
+    names += [*as_list(spec.covariates), *as_list(spec.keep)]
     return {name.strip().casefold() for name in names if name}
 
 
@@ -47,8 +47,14 @@ def choose_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> list[Verdi
     """Each sheet's verdicts, in the file's order."""
     roles = role_columns(spec)
     free = [[column for column in sheet.columns if column.casefold() not in roles] for sheet in sheets]
+    if spec.target and match_column(as_list(spec.covariates), spec.target):
+        raise InputError(
+            f"'{spec.target}' is the target, so it cannot be a feature; remove it from dataset.covariates"
+        )
     wanted = [name for name in as_list(spec.columns) if not name.startswith(_LEAVE_OUT)]
     verdicts = _requested(sheets, free, wanted, spec) if wanted else _by_default(sheets, free, spec)
+    if spec.measures:
+        _keep_measures(sheets, verdicts, as_list(spec.measures))
     for name in as_list(spec.columns):
         if name.startswith(_LEAVE_OUT):
             matches = [_matching(sheet, sheet.columns, name[1:]) for sheet in sheets]
@@ -64,6 +70,19 @@ def choose_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> list[Verdi
             + (f", or list in dataset.columns any of {seen}" if seen else "")
         )
     return verdicts
+
+
+def text_features(sheets: list[pd.DataFrame], verdicts: list[Verdicts]) -> set[str]:
+    """The features that are text in every sheet. A word in a FreeSurfer measure is a slip."""
+    words, numbers = set[str](), set[str]()
+    for sheet, verdict in zip(sheets, verdicts, strict=True):
+        first, columns = sheet.head(_FIRST_ROWS).to_numpy().T, set(features_in(verdict))
+        for column, cells in zip(sheet.columns, first, strict=True):
+            # The first cells settle nearly every column, which matters in a table of thousands.
+            if column in columns:
+                is_number = is_region(column) or holds_numbers(cells) or not is_text(sheet, column)
+                (numbers if is_number else words).add(column)
+    return words - numbers
 
 
 def listed_features(sheets: list[pd.DataFrame], spec: DatasetSpec) -> set[str]:
@@ -113,12 +132,14 @@ def _matching(sheet: pd.DataFrame, columns: Iterable[str], pattern: str) -> list
 
 
 def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: DatasetSpec) -> list[Verdicts]:
-    regions = [column for columns in free for column in columns if is_region(column)]
-    if regions:
-        chosen = set(filter(is_thickness, regions)) or set(regions)
+    measures = [measures_of(list(sheet.columns)) for sheet in sheets]
+    is_aseg_table = any(
+        own and is_freesurfer_id(s.columns[0]) for s, own in zip(sheets, measures, strict=True)
+    )
+    if spec.measures or is_aseg_table or any(is_region(column) for columns in free for column in columns):
         return [
-            {c: None if c in chosen else "not thickness" if is_region(c) else "not regions" for c in columns}
-            for columns in free
+            {c: None if c in own else _QUALITY if is_quality_count(c) else "not regions" for c in columns}
+            for columns, own in zip(free, measures, strict=True)
         ]
     verdicts = [
         _measurements(sheet, columns, spec.target, is_joined=len(sheets) > 1)
@@ -131,10 +152,43 @@ def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: Dataset
         else verdict
         for sheet, verdict in zip(sheets, verdicts, strict=True)
     ]
+    # Text alone, as in a table of participants, does not make a joined table one of measurements.
+    if len(sheets) > 1:
+        for sheet, *both in zip(sheets, verdicts, apart, strict=True):
+            for verdict in both:
+                if all(is_text(sheet, column) for column in features_in(verdict)):
+                    verdict |= dict.fromkeys(features_in(verdict), "text")
     return apart if any(map(features_in, apart)) else verdicts
 
 
-def _measurements(sheet: pd.DataFrame, columns: list[str], target: str | None, is_joined: bool) -> Verdicts:
+def _keep_measures(sheets: list[pd.DataFrame], verdicts: list[Verdicts], wanted: list[str]) -> None:
+    found: set[str] = set()
+    for sheet, verdict in zip(sheets, verdicts, strict=True):
+        measures = measures_of(list(sheet.columns))
+        found.update(measures.values())
+        verdict |= {
+            c: "not in dataset.measures"
+            for c in features_in(verdict)
+            if measures.get(c, wanted[0]) not in wanted
+        }
+    if absent := [measure for measure in wanted if measure not in found]:
+        raise InputError(
+            f"dataset.measures lists {absent[0]}, and {file_names(sheets)} hold "
+            f"{abridge(sorted(found)) or 'no FreeSurfer measure'}; add its table, or remove it from the list"
+        )
+
+
+def is_text(sheet: pd.DataFrame, column: str) -> bool:
+    """Judged from some of the filled cells. An empty column is not text."""
+    cells = sheet[column].to_numpy()
+    filled = cells[cells != ""]
+    sample = without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])
+    return holds_words(sample)
+
+
+def _measurements(
+    sheet: pd.DataFrame, columns: list[str], target: str | None, is_joined: bool, with_text: bool = True
+) -> Verdicts:
     predicts_age = bool(target and tells_age(target))
 
     def reason(column: str) -> str | None:
@@ -148,7 +202,10 @@ def _measurements(sheet: pd.DataFrame, columns: list[str], target: str | None, i
         if predicts_age and (mentions_age(column) or is_birth_date(column)):
             return "other ages or birth dates"
         if not holds_numbers(without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])):
-            return "text"
+            is_category = with_text and is_text(sheet, column) and not column.startswith(UNNAMED)
+            return why_not_a_category(sheet[column]) if is_category else "text"
+        if is_quality_count(column):
+            return _QUALITY
         if column.startswith(UNNAMED):
             return "unnamed"
         if is_counter(column, cells):
@@ -173,7 +230,9 @@ def _requested(
             # A pattern such as `age_*` asks for other ages, and `*` does not.
             target = spec.target if name == "*" else None
             matches = [
-                _measurements(sheet, _matching(sheet, columns, name), target, is_joined=False)
+                _measurements(
+                    sheet, _matching(sheet, columns, name), target, is_joined=False, with_text=name == "*"
+                )
                 for sheet, columns in zip(sheets, free, strict=True)
             ]
         if not any(map(features_in, matches)):

@@ -33,7 +33,7 @@ class _Block:
 class Join:
     """The rows that every table of measurements has. Other tables only describe those rows.
 
-    `keys` holds the parts of each row's id, and `values` its features.
+    `keys` holds the parts of each row's id, and `values` its features. Those in `text` are 0 there.
     """
 
     def __init__(
@@ -43,7 +43,9 @@ class Join:
         id_names: list[str],
         taken: set[str],
         notes: list[str],
+        text: set[str],
     ) -> None:
+        self.text = text
         self.sheets, self._id_names, self._notes = list(sheets), id_names, notes
         self._taken = taken | {column.casefold() for columns in features for column in columns}
         self.used = [set(columns) for columns in features]
@@ -204,9 +206,19 @@ class Join:
                 )
                 sheet, keys = sheet[named], keys[named].reset_index(drop=True)
                 self.sheets[at] = sheet
-            new = _Block([sheet], keys, pd.DataFrame(read_numbers(sheet, columns), columns=names, copy=False))
+            new = _Block(
+                [sheet], keys, pd.DataFrame(self._numbers(sheet, columns), columns=names, copy=False)
+            )
             blocks[frozenset(names)] = self._append(block, new) if block else new
         return list(blocks.values())
+
+    def _numbers(self, sheet: pd.DataFrame, columns: list[str]) -> Array:
+        if self.text.isdisjoint(columns):
+            return read_numbers(sheet, columns)
+        values, numeric = np.zeros((len(sheet), len(columns))), [c for c in columns if c not in self.text]
+        if numeric:
+            values[:, np.isin(columns, numeric)] = read_numbers(sheet, numeric)
+        return values
 
     def _append(self, block: _Block, new: _Block) -> _Block:
         if list(block.keys.columns) != list(new.keys.columns):

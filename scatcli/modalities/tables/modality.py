@@ -18,6 +18,7 @@ from scatcli.modalities.tables.recipe import TableRecipe
 from scatcli.modalities.tables.scattering import CovarianceStep
 from scatcli.modalities.tables.sketch import sketch_rows
 from scatcli.pipeline.pipeline import Pipeline
+from scatcli.pipeline.predictor import Predictor
 from scatcli.pipeline.step import Step
 from scatcli.sources.dataset import Dataset, DatasetSpec, Table, Task
 
@@ -45,7 +46,7 @@ class Tables(Modality[TableRecipe]):
     recipe_type = TableRecipe
     USUAL_TASK = "regression"
     HOW_TO_LABEL = "set dataset.target to the column to predict"
-    PREDICT_OPTIONS = ("target",)
+    PREDICT_OPTIONS = ("target", "keep")
     COPIES_SHARE_LABELS = False
     SKETCHES_ARE_PORTABLE = False
 
@@ -64,7 +65,7 @@ class Tables(Modality[TableRecipe]):
     ) -> Dataset:
         from scatcli.modalities.tables import new_rows
 
-        return new_rows.read_new(paths, input_spec, task, options.target)
+        return new_rows.read_new(paths, input_spec, task, options.target, options.keep)
 
     def survey(self, dataset: Dataset, cached: bool = True) -> Survey:
         values = cast(Table, dataset.samples).values
@@ -99,6 +100,13 @@ class Tables(Modality[TableRecipe]):
 
         dataset = new_rows.conform(data.dataset, input_spec)
         return Data(dataset, self.survey(dataset))
+
+    def importance(
+        self, predictor: Predictor, dataset: Dataset, rows: Array, scores: Array, budget: int
+    ) -> dict[str, float]:
+        from scatcli.modalities.tables.importance import importance
+
+        return importance(predictor, cast(Table, dataset.samples), rows, scores, budget)
 
     def axis_labels(self, pipeline: Pipeline, input_spec: InputSpec) -> dict[str, Array]:
         step = pipeline.steps.get("transform")

@@ -10,13 +10,14 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.tables.assembly import assemble, join_sheets
+from scatcli.modalities.tables.assembly import assemble, join_sheets, read_features
+from scatcli.modalities.tables.categories import TableWithText, in_known_spelling, indicator_names
 from scatcli.modalities.tables.cohorts import with_cohort_defaults
-from scatcli.modalities.tables.features import Verdicts, as_list, column_finder
+from scatcli.modalities.tables.features import Verdicts, column_finder
 from scatcli.modalities.tables.files import file_names, holders, read_sheets
 from scatcli.modalities.tables.layouts import AGE, apply_layouts
 from scatcli.modalities.tables.ranges import check_ranges
-from scatcli.sources.dataset import Dataset, DatasetSpec, Table, Task
+from scatcli.sources.dataset import Dataset, DatasetSpec, Table, Task, as_list
 from scatcli.sources.sheets.ages import is_age, is_age_when_measured, short_unit
 from scatcli.sources.sheets.names import abridge, match_column, no_such_column
 
@@ -31,8 +32,9 @@ def input_spec(dataset: Dataset, rows: Array, spec: DatasetSpec) -> dict[str, An
     has_range = dataset.task == "regression" and len(targets) > 0
     return {
         "columns": list(table.columns),
+        "levels": table.levels if isinstance(table, TableWithText) else {},
         "keys": with_cohort_defaults(spec).model_dump(
-            mode="json", include={"id", "target", "subject", "missing"}
+            mode="json", include={"id", "target", "subject", "missing", "covariates", "train_where"}
         ),
         "lowest": np.fmin.reduce(values),
         "highest": np.fmax.reduce(values),
@@ -41,11 +43,15 @@ def input_spec(dataset: Dataset, rows: Array, spec: DatasetSpec) -> dict[str, An
 
 
 def read_new(
-    paths: Sequence[Path], input_spec: Mapping[str, Any], task: Task, target: str | None = None
+    paths: Sequence[Path],
+    input_spec: Mapping[str, Any],
+    task: Task,
+    target: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Dataset:
     """New rows for a model, whose columns alone must be present. `target` names the true values' column."""
     trained = DatasetSpec.model_validate({**_UNRECORDED_KEYS, **(input_spec.get("keys") or {})})
-    columns, notes = list(input_spec["columns"]), list[str]()
+    (columns, levels), notes = _sources(input_spec), list[str]()
     sheets = read_sheets(paths, trained.missing, notes)
     # A cohort of another layout has its own keys.
     absent = {
@@ -54,28 +60,56 @@ def read_new(
         if not any(holders(sheets, name) for name in as_list(getattr(trained, key)))
     }
     sheets, spec = apply_layouts(sheets, trained.model_copy(update=absent), notes)
-    if target and not holders(sheets, target):
-        raise no_such_column(target, sheets)
+    covariates = as_list(trained.covariates)
+    for name in filter(None, [target, *keep, *covariates]):
+        if not holders(sheets, name):
+            raise no_such_column(name, sheets)
     target = target or _true_values(sheets, spec.target, task, columns, notes)
-    spec = spec.model_copy(update={"target": target, "columns": columns})
+    spec = spec.model_copy(update={"target": target, "columns": columns, "keep": list(keep)})
 
-    sheets, verdicts = _with_model_names(sheets, columns)
-    join = join_sheets(sheets, verdicts, spec, notes)
+    sheets, verdicts = _with_model_names(
+        sheets, [name for name in (*columns, *levels) if name not in covariates]
+    )
+    join = join_sheets(sheets, verdicts, set(levels), spec, notes)
     if empty := list(join.values.columns[join.values.isna().all()]):
         notes.append(f"{len(empty)} of the model's columns have no value in any row: {abridge(empty)}")
-    dataset = assemble(join, verdicts, columns, spec, task, notes)
+    numbers, _, texts = read_features(join, [*columns, *levels], set(levels), notes)
+    table = _with_known_text(numbers, columns, texts, levels, notes)
+    dataset = assemble(join, verdicts, table, spec, task, notes, is_new=True)
     return check_ranges(dataset, _table(dataset), input_spec, target or "", file_names(sheets))
 
 
 def conform(dataset: Dataset, input_spec: Mapping[str, Any]) -> Dataset:
     """A data set that is already read, with the model's columns in the model's order."""
-    table, columns = _table(dataset), list(input_spec["columns"])
-    header = pd.DataFrame(columns=table.columns)
-    (names,) = _match_columns([header], columns)
+    table, (columns, levels), notes = _table(dataset), _sources(input_spec), list(dataset.notes)
+    texts = table.texts if isinstance(table, TableWithText) else {}
+    (names,) = _match_columns([pd.DataFrame(columns=table.columns)], columns)
+    (text_names,) = _match_columns([pd.DataFrame(columns=list(texts))], list(levels))
+    texts = {name: texts[column] for column, name in text_names.items()}
     positions = {names[column]: at for at, column in enumerate(table.columns) if column in names}
-    table = Table(table.values[:, [positions[column] for column in columns]], columns)
+    table = _with_known_text(
+        table.values[:, [positions[column] for column in columns]], columns, texts, levels, notes
+    )
     target = (input_spec.get("keys") or {}).get("target") or "the target"
-    return check_ranges(replace(dataset, samples=table), table, input_spec, target, "the table")
+    return check_ranges(replace(dataset, samples=table, notes=notes), table, input_spec, target, "the table")
+
+
+def _sources(input_spec: Mapping[str, Any]) -> tuple[list[str], dict[str, list[str]]]:
+    """The model's columns of numbers, and the values of each of its columns of text."""
+    levels = input_spec.get("levels", {})
+    indicators = {name for column in levels for name in indicator_names(column, levels[column])}
+    return [column for column in input_spec["columns"] if column not in indicators], levels
+
+
+def _with_known_text(
+    numbers: Array,
+    columns: list[str],
+    texts: dict[str, Array],
+    levels: dict[str, list[str]],
+    notes: list[str],
+) -> TableWithText:
+    known = {name: in_known_spelling(name, texts[name], levels[name], notes) for name in levels}
+    return TableWithText.of(numbers, columns, known, levels)
 
 
 def _table(dataset: Dataset) -> Table:

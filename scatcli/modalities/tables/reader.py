@@ -3,15 +3,19 @@
 from pathlib import Path
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables.assembly import assemble, join_sheets
-from scatcli.modalities.tables.cohorts import COHORTS, with_cohort_defaults
-from scatcli.modalities.tables.features import as_list, choose_features, features_in, listed_features
+from scatcli.modalities.tables.assembly import assemble, join_sheets, read_features, read_targets
+from scatcli.modalities.tables.categories import TableWithText, levels_of, tells_the_target
+from scatcli.modalities.tables.cohorts import COHORTS, cohort_files, with_cohort_defaults
+from scatcli.modalities.tables.features import choose_features, features_in, listed_features, text_features
 from scatcli.modalities.tables.files import file_names, filled_cells, holders, read_sheets, tables_in
+from scatcli.modalities.tables.join import Join
 from scatcli.modalities.tables.layouts import apply_layouts
 from scatcli.modalities.tables.target_copies import refuse_target_copies
-from scatcli.sources.dataset import Dataset, DatasetSpec, Table
+from scatcli.sources.dataset import Dataset, DatasetSpec, Task, as_list
 from scatcli.sources.registry import fetch, public_data
-from scatcli.sources.sheets.names import abridge, no_such_column
+from scatcli.sources.sheets.cells import holds_words
+from scatcli.sources.sheets.identifiers import is_site
+from scatcli.sources.sheets.names import abridge, match_column, no_such_column
 from scatcli.sources.sheets.regions import is_freesurfer_id
 from scatcli.sources.sheets.sheet import TABLE_SUFFIXES
 from scatcli.sources.sheets.targets import infer_task
@@ -31,7 +35,7 @@ def read(spec: DatasetSpec, data_dir: Path) -> Dataset:
     """Read the tables, first fetching a named cohort into `data_dir` if it is absent."""
     resolved = resolve_spec(spec, data_dir)
     if spec.name and any(path.is_relative_to(data_dir / spec.name) for path in resolved.paths):
-        fetch(spec.name, data_dir)
+        fetch(spec.name, data_dir, only=[path.name for path in resolved.paths])
     return read_tables(resolved)
 
 
@@ -45,7 +49,7 @@ def resolve_spec(spec: DatasetSpec, data_dir: Path) -> DatasetSpec:
     paths = [
         folder / path.name if path.name in published and not path.exists() else path for path in spec.paths
     ]
-    paths = paths or [folder / path for path in COHORTS[spec.name].paths] or [folder]
+    paths = paths or [folder / name for name in cohort_files(spec.name, as_list(spec.measures))] or [folder]
     return with_cohort_defaults(spec).model_copy(update={"path": paths})
 
 
@@ -59,7 +63,15 @@ def read_tables(spec: DatasetSpec) -> Dataset:
     notes: list[str] = []
     sheets, spec = apply_layouts(read_sheets(spec.paths, spec.missing, notes), spec, notes)
     ids = [] if all(any(map(is_freesurfer_id, sheet.columns)) for sheet in sheets) else as_list(spec.id)
-    for name in [*ids, spec.target, spec.subject, spec.group, *(spec.train_where or {})]:
+    for name in [
+        *ids,
+        spec.target,
+        spec.subject,
+        spec.group,
+        *(spec.train_where or {}),
+        *as_list(spec.covariates),
+        *as_list(spec.keep),
+    ]:
         if name and not holders(sheets, name):
             raise no_such_column(name, sheets)
     task = spec.task or "regression"
@@ -67,19 +79,38 @@ def read_tables(spec: DatasetSpec) -> Dataset:
         task = infer_task(spec.target, filled_cells(sheets, spec.target))
 
     verdicts = choose_features(sheets, spec)
-    join = join_sheets(sheets, verdicts, spec, notes)
+    join = join_sheets(sheets, verdicts, text_features(sheets, verdicts), spec, notes)
+    measured = [sheet for sheet, verdict in zip(sheets, verdicts, strict=True) if features_in(verdict)]
+    listed = listed_features(measured, spec)
     empty = join.values.columns[join.values.isna().all()]
     if len(empty):
         notes.append(f"left out {len(empty)} column(s) with no value: {abridge(empty)}")
-    dataset = assemble(join, verdicts, list(join.values.columns.drop(empty)), spec, task, notes)
+    table = _feature_table(join, list(join.values.columns.drop(empty)), listed, spec, task, notes)
+    dataset = assemble(join, verdicts, table, spec, task, notes)
     if dataset.trainable is not None and not dataset.trainable.any():
         seen = "; ".join(
             f"'{name}' holds {abridge(sorted(set(filled_cells(sheets, name))))}"
             for name in spec.train_where or {}
         )
         raise InputError(f"no row meets dataset.train_where: {seen}")
-    if spec.target and isinstance(dataset.samples, Table):
-        measured = [sheet for sheet, verdict in zip(sheets, verdicts, strict=True) if features_in(verdict)]
-        listed = listed_features(measured, spec)
+    if spec.target and isinstance(dataset.samples, TableWithText):
+        listed |= {column for column in table.columns if column.partition("=")[0] in {*listed, *table.texts}}
         refuse_target_copies(dataset, dataset.samples, listed, spec.target, file_names(measured))
     return dataset
+
+
+def _feature_table(
+    join: Join, columns: list[str], listed: set[str], spec: DatasetSpec, task: Task, notes: list[str]
+) -> TableWithText:
+    covariates = [name for name in as_list(spec.covariates) if not match_column(columns, name)]
+    # A site is a site even where it is written as a number.
+    text = {name for name in covariates if is_site(name) or holds_words(filled_cells(join.sheets, name))}
+    numbers, numeric, texts = read_features(join, [*columns, *covariates], join.text | text, notes)
+    if spec.target and (unasked := texts.keys() - listed - text):
+        targets = read_targets(join, spec.target, task, [])
+        if copies := sorted(name for name in unasked if tells_the_target(texts[name], targets)):
+            notes.append(
+                f"left out {len(copies)} column(s) (they are the target in words): {abridge(copies)}"
+            )
+            texts = {name: cells for name, cells in texts.items() if name not in copies}
+    return TableWithText.of(numbers, numeric, texts, {name: levels_of(name, texts[name]) for name in texts})

@@ -47,6 +47,12 @@ def holds_numbers(cells: Iterable[str]) -> bool:
     return numbers > 0 and 2 * numbers >= len(filled)
 
 
+def holds_words(cells: Iterable[str]) -> bool:
+    """Whether some cells are filled, and most of those are not numbers."""
+    filled = [cell for cell in cells if cell.casefold() not in _MISSING_NUMBER]
+    return bool(filled) and not holds_numbers(filled)
+
+
 def is_open_age(cell: str) -> bool:
     """An age such as `89+`, which is read as missing."""
     return bool(_OPEN_AGE.fullmatch(cell))

@@ -47,6 +47,7 @@ _SHARED = re.compile(
 _VISIT = re.compile(
     "(session|ses|visit|vis|timepoint|tp|wave)(id|no|num|number|code|name|label)?|(redcap)?event(id|name)"
 )
+_SITE = re.compile("(study|scan|imaging)?(site|cent(er|re))(id|name|code|no)?")
 _COUNTER = re.compile(
     "(serial|sl|s|sr|row|line|obs|observation|record|entry|seq|sequence|order|run|item|chart)?"
     f"({_NUMBER_WORD}|counter)?"
@@ -119,6 +120,10 @@ def identifies(column: pd.Series) -> Named | None:
         return None
     # With two or three values, a column called `patient` is a diagnosis.
     return kind if len(distinct) > (3 if letters == "patient" else 2) else None
+
+
+def is_site(column: str) -> bool:
+    return bool(_SITE.fullmatch("".join(words_of(column))))
 
 
 def is_visit(column: str) -> bool:

@@ -132,7 +132,7 @@ def test_a_copy_of_the_target_stops_until_it_is_listed_or_left_out(tmp_path, tar
 
 
 def test_notes_give_each_columns_own_reason(tmp_path):
-    cars = noise() | {"No": ROWS, "make": ["a", "b"] * 30, "blank": "", "mpg": AGES}
+    cars = noise() | {"No": ROWS, "make": [f"m{row % 40}" for row in range(60)], "blank": "", "mpg": AGES}
     cars["f0"][0] = np.nan
     dataset = read(table(tmp_path, cars), target="mpg")
     for text in ("(they only number the rows): No", "(text): make", "(empty): blank", "1 missing cell(s)"):

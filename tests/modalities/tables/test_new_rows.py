@@ -36,7 +36,9 @@ def test_the_ranges_are_those_of_the_training_rows(model):
     assert_array_equal(model.pop("highest"), [values[:50].max() for values in noise().values()])
     assert json.loads(json.dumps(model)) == {
         "columns": ["f0", "f1", "f2"],
-        "keys": {"id": None, "target": "age", "subject": None, "missing": [999]},
+        "keys": {"id": None, "target": "age", "subject": None, "missing": [999]}
+        | {"covariates": None, "train_where": None},
+        "levels": {},
         "target_range": [AGES[:50].min(), AGES[:50].max()],
     }
 
