@@ -251,3 +251,12 @@ def test_predict_says_which_samples_the_model_was_trained_on(tmp_path, fitted):
     assert "trained on 16 of these" in scat("predict", model, table).stderr
     assert "trained on" not in scat("predict", model, write_table(table, cohort(5, seed=1))).stderr
     assert "trained on 24 of these" in scat("predict", fitted(photos, {"search": {}}), photos).stderr
+
+
+def test_a_model_is_not_scored_on_classes_that_it_has_never_heard_of(tmp_path):
+    images = np.random.default_rng(0).random((3, 12, 8, 8))
+    for name, own, labels in zip(("old", "other", "partly"), images, ("ab", "AB", "aB"), strict=True):
+        np.savez(tmp_path / f"{name}.npz", images=own, labels=list(labels) * 6)
+    scat("fit", tmp_path / "old.npz", "--set", "search={}", "-o", model := tmp_path / "m.h5")
+    assert "knows none of these classes" in refusal("evaluate", tmp_path / "other.npz", "--model", model)
+    assert "does not know class B" in scat("evaluate", tmp_path / "partly.npz", "--model", model).stderr

@@ -48,6 +48,8 @@ def evaluate_model(
         raise InputError(f"the model is for {predictor.task} of {predictor.kind}, and this data set is not")
     data = _conformed(predictor, experiment.data, PredictOptions())
     parts = _unseen_parts(experiment, run, predictor, data)
+    if predictor.task == "classification":
+        _check_class_names(predictor.classes, experiment.dataset.targets[parts.test])
     store = FeatureStore(
         data, experiment.modality, predictor.input_spec, experiment.device, data is experiment.data
     )
@@ -132,6 +134,17 @@ def read_new(predictor: Predictor, paths: list[Path], options: PredictOptions) -
     for note in dataset.notes:
         log.info("%s", note)
     return dataset
+
+
+def _check_class_names(known: Array, labels: Array) -> None:
+    unknown = np.setdiff1d(labels, known)
+    if np.isin(labels, unknown).all():
+        raise InputError(
+            f"the model knows none of these classes, such as {str(unknown[0])!r}: "
+            f"label the samples with its names, such as {str(known[0])!r}"
+        )
+    if len(unknown):
+        log.warning("The model does not know class %s: its samples count as errors.", ", ".join(unknown))
 
 
 def _conformed(predictor: Predictor, data: Data, options: PredictOptions) -> Data:
