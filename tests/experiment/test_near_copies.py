@@ -160,6 +160,15 @@ def test_a_given_test_part_stays_and_the_copies_across_it_are_counted(tmp_path):
     assert (run["train_count"], run["test_count"]) == (50, 10)
 
 
+def test_folds_that_replace_a_given_test_part_keep_its_copies_together(tmp_path):
+    images, specimens = exposures(30, 2)
+    parts = {"x_train": images[::2], "y_train": np.arange(30) % 2}
+    np.savez(path := tmp_path / "s.npz", **parts, x_test=images[1::2], y_test=np.arange(30) % 2)
+    specimens = np.concatenate([specimens[::2], specimens[1::2]])
+    for run in Experiment.open(str(path), ("split.by=folds",)).runs:
+        assert not set(specimens[run.parts().train]) & set(specimens[run.parts().test])
+
+
 def test_public_data_sets_are_linked_only_on_request():
     assert not Experiment.open("digits").runs[0].splitter.links_near_copies
     assert Experiment.open("digits", ("split.link_similar=true",)).runs[0].splitter.links_near_copies

@@ -200,7 +200,7 @@ class Experiment:
         usable, test = self._check_labelled(), self.dataset.official_test
         if self.task == "classification":
             check_classes(self.dataset.targets[usable])
-        if test is not None:
+        if test is not None and any(row.config.split.by == "random" for row in self.rows):
             units = self.units.of_subjects
             if twins := (usable & ~test & np.isin(units, units[test])).sum():
                 log.info(

@@ -38,7 +38,8 @@ class Splitter:
 
     @property
     def units(self) -> Array:
-        return self._units.with_near_copies if self.links_near_copies else self._units.of_subjects
+        units = self._units
+        return units.with_near_copies(self.split.by) if self.links_near_copies else units.of_subjects
 
     @property
     def repeats(self) -> int:

@@ -17,6 +17,7 @@ class Units:
     def __init__(self, data: Data, records: Records) -> None:
         self.dataset, self.survey, self._records = data.dataset, data.survey, records
         self.notes: list[str] = []
+        self._joined: dict[str, Array] = {}
 
     @cached_property
     def of_subjects(self) -> Array:
@@ -33,16 +34,21 @@ class Units:
         _, firsts, numbers = np.unique(contents, return_index=True, return_inverse=True)
         return firsts[numbers]
 
-    @cached_property
-    def with_near_copies(self) -> Array:
-        """The same, with near copies joined. A test part that the data fixes has no say in it."""
+    def with_near_copies(self, split_by: str) -> Array:
+        """The same, with near copies joined."""
+        if split_by not in self._joined:
+            self._joined[split_by] = self._join(split_by)
+        return self._joined[split_by]
+
+    def _join(self, split_by: str) -> Array:
+        """A given test part has no say in the links, unless folds or groups take its place."""
         dataset, pairs = self.dataset, self._pairs
         strata = dataset.targets if dataset.task == "classification" else dataset.labelled
-        if dataset.official_test is not None:
+        if dataset.official_test is not None and split_by == "random":
             self._count_crossing(dataset.official_test, "the given test part and the training part")
             pairs = pairs[~dataset.official_test[pairs].any(axis=1)]
             strata = np.where(dataset.official_test, -1, np.unique(strata, return_inverse=True)[1])
-        elif dataset.groups is not None:
+        elif dataset.groups is not None and split_by == "group":
             self._count_crossing(dataset.groups, "two groups")
         units = joined_units(self.of_subjects, pairs, np.unique(strata, return_inverse=True)[1])
         if len(grown := np.unique(units[units != self.of_subjects])):
@@ -75,5 +81,6 @@ class Units:
             )
 
     def _note(self, note: str) -> None:
-        self.notes.append(note)
-        log.info("%s", note)
+        if note not in self.notes:
+            self.notes.append(note)
+            log.info("%s", note)
