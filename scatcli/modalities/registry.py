@@ -11,7 +11,7 @@ from scatcli.sources.registry import public_data
 
 # Each is a package here, whose `modality` module holds `MODALITY`. They are asked in this order whether
 # they recognise a path. A list of files is also a table, so tables come last.
-_BUILT_IN = ("signals", "images", "tables")
+_BUILT_IN = ("volumes", "signals", "images", "tables")
 
 MODALITIES: dict[str, Modality[Any]] = {
     name: import_module(f"scatcli.modalities.{name}.modality").MODALITY for name in _BUILT_IN

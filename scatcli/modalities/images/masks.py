@@ -13,7 +13,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.modalities.images.pixels import white_level
-from scatcli.sources.scanning import a_few
+from scatcli.sources.scanning import a_few, as_text
 
 _WORDS = r"masks?|seg|segs|segmentations?|gt|ground[ _-]?truths?|annotations?|annots?|trimaps?"
 _LABEL = r"labels?(?![ _-]?[a-z0-9])"  # label_0 and label_cat are classes
@@ -47,6 +47,13 @@ def find_masks(folder: Path, names: list[str], decode: Callable[[Path], Array]) 
     for family in suspects:
         masks.update(family if share_of_masks(family) >= 0.75 else filter(is_mask, family))
     return masks
+
+
+def passed_over_masks(folder: Path, masks: set[str]) -> str:
+    return (
+        f"Passed over {len(masks)} mask(s) in {folder}, such as {as_text(min(masks))}. "
+        "To use them as samples, list them in a table."
+    )
 
 
 def looks_like_mask(pixels: Array) -> bool:

@@ -8,13 +8,13 @@ from scatcli.errors import InputError
 from scatcli.modalities.images.decode import IMAGE_FILES, read_image
 from scatcli.modalities.images.depths import check_one_scale
 from scatcli.modalities.images.digits import is_idx_folder, read_digits, read_idx_folder, read_usps
-from scatcli.modalities.images.masks import find_masks
+from scatcli.modalities.images.masks import find_masks, passed_over_masks
 from scatcli.modalities.images.stacks import StackedImages
 from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.files import FileSamples
 from scatcli.sources.reader import SampleReader, allow_only
 from scatcli.sources.registry import fetch
-from scatcli.sources.scanning import Scan, as_text
+from scatcli.sources.scanning import Scan
 from scatcli.sources.stacks import Stack
 
 
@@ -36,10 +36,7 @@ class ImageReader(SampleReader):
     def scan(self, folder: Path, axes: str | None) -> Scan:
         names, notes = super().scan(folder, axes)
         if masks := find_masks(folder, names, partial(read_image, axes=axes)):
-            notes.append(
-                f"Passed over {len(masks)} mask(s) in {folder}, such as {as_text(min(masks))}. "
-                "To use them as samples, list them in a table."
-            )
+            notes.append(passed_over_masks(folder, masks))
         return Scan([name for name in names if name not in masks], notes)
 
 

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import struct
+from mmap import mmap
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 def decode_tiff(path: Path, data: bytes, axes: str | None = None) -> Array:
     """(H, W, C). `axes`, as in `dataset.axes`, overrules what the file says of a third axis."""
     with tifffile.TiffFile(io.BytesIO(data)) as file:
-        picture = _main_picture(path, file, data)
+        picture = main_picture(path, file, data)
         page = picture.keyframe
         order = _axis_order(path, picture, axes)
         shape = [picture.shape[axis] for axis in order]
@@ -55,10 +56,10 @@ def stored_type(path: Path) -> str:
         return str(file.pages.first.dtype)
 
 
-def _main_picture(path: Path, file: Any, data: bytes) -> Any:
+def main_picture(path: Path, file: Any, data: bytes | mmap) -> Any:
     """The page, or series of pages, of which any others are thumbnails or masks."""
     page_count = len(file.pages)
-    _check_directory(file, data)
+    check_directory(file, data)
     if page_count == 1 and file.is_ome:  # its description may cover other files too
         picture, others = file.pages.first, []
     else:
@@ -77,7 +78,7 @@ def _main_picture(path: Path, file: Any, data: bytes) -> Any:
     return picture
 
 
-def _check_directory(file: Any, data: bytes) -> None:
+def check_directory(file: Any, data: bytes | mmap) -> None:
     """In a file that is cut short, tifffile passes over the pages and tags that it cannot reach."""
     link, page = file.pages.next_page_offset, file.pages.first
     (tag_count,) = struct.unpack_from(file.tiff.tagnoformat, data, page.offset)
@@ -106,7 +107,7 @@ def _axis_order(path: Path, picture: Any, axes: str | None) -> list[int]:
 def _not_one_image(path: Path, contents: str) -> InputError:
     return InputError(
         f"{path} holds {contents}, not one image: save one plane or a projection, "
-        "or set dataset.axes=CHW if the planes are channels"
+        "set dataset.kind=volumes if the planes are slices, or dataset.axes=CHW if they are channels"
     )
 
 

@@ -1,0 +1,1 @@
+"""Volumes: MRI and CT scans, z-stacks and 3-D arrays."""
