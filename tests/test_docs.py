@@ -68,6 +68,8 @@ def test_links_lead_somewhere(page):
         "transforms.wavelet2d.estimator",
         "transforms.covariance.scattering",
         "transforms.wavelet2d.torch_backend",
+        "transforms.wavelet3d.estimator",
+        "transforms.wavelet3d.torch_backend",
     ],
 )
 def test_docstring_examples(name):

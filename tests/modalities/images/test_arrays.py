@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.images.reader import read_new, recognises
+from scatcli.modalities.images.reader import read, read_new, recognises
 from scatcli.sources.dataset import DatasetSpec
 from tests.modalities.samples import load, noise, pixels, write_idx
 
@@ -175,7 +175,7 @@ def test_other_shapes_are_images_only_if_called_so(saved, shape, recognised):
     path = saved(X=noise(*shape))
     assert recognises(DatasetSpec(path=path)) == recognised
     with pytest.raises(InputError, match=r"dataset\.kind, or dataset\.axes"):
-        load(path)
+        read(DatasetSpec(path=path), path.parent)
     assert recognises(DatasetSpec(path=path, kind="images"))
     assert_array_equal(pixels(load(path, kind="images")), noise(*shape))
 
