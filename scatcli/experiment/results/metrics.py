@@ -23,25 +23,31 @@ def number_metrics(truth: Array, predictions: Array) -> Metrics:
         "rmse": float(np.sqrt(np.mean(errors**2))),
         "r2": float(1 - np.mean(errors**2) / truth.var()) if np.ptp(truth) > 0 else None,
         "correlation": float(np.corrcoef(truth, predictions)[0, 1]) if both_vary else None,
-        "chance_mae": float(np.abs(truth - np.median(truth)).mean()),
+        "chance_mae": chance("mae", truth),
     }
 
 
 def class_metrics(truth: Array, predictions: Array, evidence: Array) -> Metrics:
-    """`truth` and `predictions` are class numbers, and `evidence` has a column for each class.
-
-    Chance is the score of the best answer that ignores the sample: always the commonest tested class.
-    """
-    counts = np.unique(truth, return_counts=True)[1]
+    """`truth` and `predictions` are class numbers, and `evidence` has a column for each class."""
     area = mean_auc(truth, evidence)
     return {
         "error_percent": error_percent(truth, predictions),
         "balanced_accuracy_percent": balanced_accuracy_percent(truth, predictions),
         "auc": area,
-        "chance_error_percent": 100 * int(len(truth) - counts.max()) / len(truth),
-        "chance_balanced_accuracy_percent": 100 / len(counts),
-        "chance_auc": None if area is None else 0.5,
+        "chance_error_percent": chance("error_percent", truth),
+        "chance_balanced_accuracy_percent": chance("balanced_accuracy_percent", truth),
+        "chance_auc": None if area is None else chance("auc", truth),
     }
+
+
+def chance(metric: str, truth: Array) -> float:
+    """The score of the best answer that ignores the sample: always the median, or the commonest class."""
+    if metric == "mae":
+        return float(np.abs(truth - np.median(truth)).mean())
+    if metric == "auc":
+        return 0.5
+    guesses = np.full(len(truth), np.bincount(truth).argmax())
+    return (error_percent if metric == "error_percent" else balanced_accuracy_percent)(truth, guesses)
 
 
 def measure(metric: str, truth: Array, scores: Array) -> float:

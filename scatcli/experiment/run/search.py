@@ -10,7 +10,8 @@ from scatcli.arrays import Array
 from scatcli.experiment.plan.experiment import Run
 from scatcli.experiment.plan.rows import Row
 from scatcli.experiment.plan.splits import Parts
-from scatcli.experiment.results.metrics import class_weights, measure, shortfall
+from scatcli.experiment.results.metrics import chance, class_weights, measure, shortfall
+from scatcli.experiment.results.statistics import beats_chance
 from scatcli.experiment.run.learner import Learner
 from scatcli.experiment.run.selection import Pick, Selection, Trial
 from scatcli.modalities.encoder import training_encoders
@@ -96,7 +97,8 @@ class _Folds:
         self.most_members = next(most for samples, most in _MOST_MEMBERS if len(parts.train) <= samples)
         self.folds = run.splitter.folds(self.parts, run.seed)
         self.ends = np.cumsum([len(fold.test) for fold in self.folds], dtype=int)[:-1]
-        self.truth = learner.targets[np.concatenate([np.arange(0), *(fold.test for fold in self.folds)])]
+        held_out = np.concatenate([np.arange(0), *(fold.test for fold in self.folds)])
+        self.truth, self.units = learner.targets[held_out], run.splitter.units[held_out]
         self.classes = (
             np.unique(learner.targets[self.parts.train]) if learner.task == "classification" else ()
         )
@@ -116,6 +118,11 @@ class _Folds:
         picks = [Pick(leaders[p].trial, float(weights[p]), leaders[p].rescaling) for p in order]
         scores = np.sum([weights[place] * leaders[place].scores for place in order], axis=0)
         selection = Selection(trials, picks, measure(self.metric, self.truth, scores))
+        selection.chance = chance(self.metric, self.truth)
+        verdicts = beats_chance(
+            self.truth, scores.argmax(axis=1) if len(self.classes) else scores[:, 0], self.units
+        )
+        selection.beats_chance = any(verdicts.values())
         if len(self.classes):
             selection.calibration = Calibration.fit(scores, self.truth, self.weights)
         elif np.ptp(self.truth) > 0:

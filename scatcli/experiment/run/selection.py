@@ -37,6 +37,8 @@ class Selection:
     trials: list[Trial]
     picks: list[Pick] = field(default_factory=lambda: [Pick(0)])  # the heaviest first
     score: float | None = None  # the metric of the picks together, on the folds that chose them
+    chance: float | None = None  # the metric of always guessing, on the same folds
+    beats_chance: bool | None = None
     calibration: Calibration | None = None
     gap_bias: list[float] | None = None
     margins: list[list[float]] | None = None
