@@ -65,7 +65,7 @@ def default_search(base: ImageRecipe, chosen: set[str], survey: Survey, task: Ta
 
 
 def _models(samples: int, task: Task) -> tuple[Choices, Choices, Choices, Choices]:
-    """Kernels that follow the training samples closely, smooth over them, or barely curve; then a linear model."""
+    """Three kernel models (close, smooth and nearly flat), then a linear one."""
     linear: Choices = {"model.kind": "affine" if task == "classification" else "ridge"}
     if samples > _MOST_KERNEL_SAMPLES:
         return linear, linear, linear, linear
