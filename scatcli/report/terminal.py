@@ -90,7 +90,12 @@ def _classes_text(row: Row) -> str:
 
 def _members_text(members: list[Member], where: str = "") -> str:
     if len(members) > 1:
-        return f"Chosen{where}: a stack of {len(members)} models.\n{members_table(members).plain(_WIDTH)}"
+        shared = {
+            k: v for k, v in members[0].settings.items() if all(m.settings.get(k) == v for m in members)
+        }
+        common = f", all with {describe(shared)}" if shared else ""
+        heading = _wrapped(f"Chosen{where}: a stack of {len(members)} models{common}.")
+        return f"{heading}\n{members_table(members).plain(_WIDTH)}"
     return _wrapped(f"Chosen{where}: {describe(members[0].settings)}") if members[0].settings else ""
 
 
