@@ -21,7 +21,7 @@ OFFSET = 8  # the bytes of one entry of an index table
 PAIR = 2 * OFFSET
 
 
-def _folded_sums(
+def folded_sums(
     inputs: Sequence[tuple[Sequence[Int], Int]],
     taps: Sequence[tuple[Int, bool]],
     tap_stride: Int | int,
@@ -60,7 +60,7 @@ def _consecutive_taps(weights: Int, count: int) -> list[tuple[Int, bool]]:
 
 
 def _smoothed(inputs: Sequence[tuple[Sequence[Int], Int]], weights: Int, pairs: Int) -> list[Vector]:
-    return [total for (total,) in _folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)])]
+    return [total for (total,) in folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)])]
 
 
 @inlined
@@ -100,7 +100,7 @@ def filter_lines(
     for size in range(1, MOST_FILTERS + 1):  # each size has its own unrolled loop
         with count.when_equal(size):
             taps, products = _consecutive_taps(weights, size), [(0, number) for number in range(size)]
-            for line, totals in enumerate(_folded_sums(inputs, taps, filters * FLOAT, pairs, products)):
+            for line, totals in enumerate(folded_sums(inputs, taps, filters * FLOAT, pairs, products)):
                 for number, total in enumerate(totals):
                     (target + step * line + number * VECTOR).store(total)
 
@@ -122,7 +122,7 @@ def filter_slices(
     for size in range(1, MOST_SLICE_FILTERS + 1):
         with count.when_equal(size):
             taps, products = _consecutive_taps(weights, size), [(0, number) for number in range(size)]
-            sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, products, index_scale=slice_bytes)
+            sums = folded_sums(inputs, taps, filters * FLOAT, pairs, products, index_scale=slice_bytes)
             for position, totals in enumerate(sums):
                 for number, total in enumerate(totals):
                     (target + map_stride * number + position * VECTOR).store(total)
@@ -158,7 +158,7 @@ def axial_wavelets(
     lines = [source, source + VECTOR, source + gaussian * VECTOR]
     taps = [(weights, False), (weights + FLOAT, True), (weights + gaussian * FLOAT, False)]
     inputs = [(lines, index + position * PAIR) for position in range(POSITIONS)]
-    sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 2), (1, 2), (2, 0), (2, 1), (2, 2)])
+    sums = folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 2), (1, 2), (2, 0), (2, 1), (2, 2)])
     factors, responses = [(corrections + axis * FLOAT).broadcast() for axis in range(2)], []
     for position, (*parts, mean) in enumerate(sums):
         (means + position * VECTOR).store(mean)
@@ -185,7 +185,7 @@ def oblique_wavelets(
     """The waves at angles a and pi - a, which are sums and differences of the same four products."""
     inputs = [([source, source + VECTOR], index + position * PAIR) for position in range(POSITIONS)]
     taps = _consecutive_taps(weights, 2)
-    sums = _folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 0), (0, 1), (1, 0), (1, 1)])
+    sums = folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, 0), (0, 1), (1, 0), (1, 1)])
     responses = []
     for position, (cos_cos, cos_sin, sin_cos, sin_sin) in enumerate(sums):
         shared = cos_cos.plus_product(correction.broadcast(), (means + position * VECTOR).load())
@@ -200,7 +200,7 @@ def angular_modulus(source: Int, map_offsets: Int, weights: Int, pairs: Int, tar
     """A group of vectors of |cosine + i sine|, where the wave runs across the listed pairs of maps."""
     inputs = [([source + position * VECTOR], map_offsets) for position in range(GROUP)]
     taps = _consecutive_taps(weights, 2)
-    sums = _folded_sums(inputs, taps, 2 * FLOAT, pairs, [(0, 0), (0, 1)], index_stride=PAIR)
+    sums = folded_sums(inputs, taps, 2 * FLOAT, pairs, [(0, 0), (0, 1)], index_stride=PAIR)
     for position, (real, imaginary) in enumerate(sums):
         (target + position * VECTOR).store(real.hypot(imaginary))
 

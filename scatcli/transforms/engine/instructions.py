@@ -41,6 +41,8 @@ STORE_PATH = 8  # copy the source to a path of the output; for lines in lanes
 STORE_RESULTS = 9  # copy all results to the output; for samples in lanes
 NEXT_SLICE = 10  # end a loop, which runs once for each slice of the target
 POWER_MEANS = 11  # average a map's square root, the map and its square across the slices
+FIRST_PASS = 12  # apply some filters along the lines, for the `sum_count` instructions that follow
+SECOND_PASS = 13  # apply one filter, or an even one and the next, across the lines; part of a FIRST_PASS
 
 # Only `gradient_kernel` runs these.
 MODULI = 50  # take the moduli of `filter_count` real parts and the imaginary parts above them
@@ -66,9 +68,10 @@ INSTRUCTION = _record_type(
     "filter_count",
     "constants",  # a row of the table of the addresses of float32 constants
     "map_list",  # where the maps to combine start, in the table of listed maps' offsets
-    "sum_count",  # how many sums the listed maps make
+    "sum_count",  # how many sums the listed maps make, or how many second passes follow
     "term_count",  # how many maps, or for an angular wave how many pairs of maps, a sum has
     "path",  # a path's number in the output
+    "scratch_filter",  # which of the first pass's results a second pass reads
     "loop_start",  # the number of a loop's first instruction
 )
 

@@ -17,6 +17,9 @@ class VolumeBackend(Backend[Maps], Protocol[Maps]):
     def wavelet_moduli(self, maps: Maps, wavelets: Sequence[Wavelet]) -> list[Maps]:
         """For each of some wavelets of one bank, the moduli of its products with the maps."""
 
+    def plane_products(self, maps: Maps, bank: int, wanted: set[Product]) -> dict[Product, Maps]:
+        """The wanted products, from maps that already have their common filter along the first axis."""
+
     def emit_powers(self, maps: Maps, average: int, paths: Sequence[WaveletPath]) -> None:
         """Average each map to each of the `POWERS` into the output. There is a path for each of both."""
 
@@ -47,30 +50,20 @@ class VolumeCascade(Cascade[Maps]):
             super().emit(maps, average, paths)
 
 
-def wavelet_terms(backend: Backend[Maps], maps: Maps, wavelets: Sequence[Wavelet]) -> list[list[list[Maps]]]:
+def wavelet_terms(
+    backend: VolumeBackend[Maps], maps: Maps, wavelets: Sequence[Wavelet]
+) -> list[list[list[Maps]]]:
     """The maps filtered with each wavelet's `terms`. Products that begin alike share those passes."""
     wanted = {term for wavelet in wavelets for terms in wavelet.terms for term in terms}
-    line_axis = backend.line_axis(maps)
-    axes = [0, line_axis, 3 - line_axis]
-    products = _filtered(backend, maps, wavelets[0].bank, wanted, axes)
+    bank = wavelets[0].bank
+    products: dict[Product, Maps] = {}
+    for filters in consecutive(term[0] for term in wanted):
+        for number, result in zip(filters, backend.filter_axis(maps, bank, 0, filters), strict=True):
+            products |= backend.plane_products(result, bank, {term for term in wanted if term[0] == number})
     return [[[products[term] for term in terms] for terms in wavelet.terms] for wavelet in wavelets]
 
 
-def _filtered(
-    backend: Backend[Maps], maps: Maps, bank: int, wanted: set[Product], axes: list[int]
-) -> dict[Product, Maps]:
-    """The wanted products, from maps that are already filtered along all but these axes."""
-    if not axes:
-        return dict.fromkeys(wanted, maps)
-    products: dict[Product, Maps] = {}
-    for filters in _runs(term[axes[0]] for term in wanted):
-        for number, result in zip(filters, backend.filter_axis(maps, bank, axes[0], filters), strict=True):
-            continuing = {term for term in wanted if term[axes[0]] == number}
-            products |= _filtered(backend, result, bank, continuing, axes[1:])
-    return products
-
-
-def _runs(numbers: Iterable[int]) -> list[range]:
+def consecutive(numbers: Iterable[int]) -> list[range]:
     """The numbers as ranges of consecutive ones."""
     runs: list[range] = []
     for number in sorted(set(numbers)):

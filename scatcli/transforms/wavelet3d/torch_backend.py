@@ -8,9 +8,9 @@ from scatcli.transforms.engine.planning import Plan
 from scatcli.transforms.engine.settings import WaveletPath
 from scatcli.transforms.engine.torch_backend import Tensor, TorchBackend, TorchTransform
 from scatcli.transforms.torch_device import torch
-from scatcli.transforms.wavelet3d.cascade import VolumeCascade, wavelet_terms
+from scatcli.transforms.wavelet3d.cascade import VolumeCascade, consecutive, wavelet_terms
 from scatcli.transforms.wavelet3d.settings import POWERS, Settings, VolumeWaveletParameters
-from scatcli.transforms.wavelet3d.wavelets import Wavelet, bank_filters
+from scatcli.transforms.wavelet3d.wavelets import Product, Wavelet, bank_filters
 
 
 class TorchScattering3D(torch.nn.Module):
@@ -40,6 +40,15 @@ class _VolumeBackend(TorchBackend):
     def wavelet_moduli(self, maps: Tensor, wavelets: Sequence[Wavelet]) -> list[Tensor]:
         all_terms = wavelet_terms(self, maps, wavelets)
         return [self.norm_of_sums(terms, wavelet) for terms, wavelet in zip(all_terms, wavelets, strict=True)]
+
+    def plane_products(self, maps: Tensor, bank: int, wanted: set[Product]) -> dict[Product, Tensor]:
+        products: dict[Product, Tensor] = {}
+        for filters in consecutive(term[1] for term in wanted):
+            for number, rows in zip(filters, self.filter_axis(maps, bank, 1, filters), strict=True):
+                terms = sorted(term for term in wanted if term[1] == number)
+                results = self.apply(rows, self.filterings[bank][2], -1, tuple(term[2] for term in terms))
+                products |= dict(zip(terms, results.unbind(), strict=True))
+        return products
 
     def emit_powers(self, maps: Tensor, average: int, paths: Sequence[WaveletPath]) -> None:
         # A square root has no derivative at 0, so zeros are kept out of it.

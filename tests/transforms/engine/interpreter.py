@@ -68,6 +68,7 @@ class Interpreter:
             kinds.NORM_OF_SUMS: self.norm_of_sums,
             kinds.STORE_PATH: self.store_path,
             kinds.STORE_RESULTS: self.store_results,
+            kinds.FIRST_PASS: self.both_passes,
             kinds.NEXT_SLICE: self.next_slice,
             kinds.POWER_MEANS: self.power_means,
         }
@@ -214,6 +215,17 @@ class Interpreter:
         scratch = self.first_pass(instruction, source, instruction.first_filter, count, LINES)
         for number in range(count):
             self.write_map(target, scratch[:, :, number::count], number)
+
+    def both_passes(self, instruction, source, target):
+        count, maps = instruction.filter_count, self.program.maps.view(np.recarray)
+        scratch = self.first_pass(instruction, source, instruction.first_filter, count, LINES)
+        for second in self.program.instructions.view(np.recarray)[self.position :][: instruction.sum_count]:
+            assert second.kind == kinds.SECOND_PASS and second.first_filter % 2 + second.filter_count <= 2
+            check(second.scratch_filter, range(count), "a result of the first pass")
+            sums = self.second_pass(instruction, scratch[:, :, second.scratch_filter :: count], 0, GROUP)
+            for number in range(second.filter_count):
+                self.write_map(maps[second.target], sums[second.first_filter + number], number)
+            self.position += 1
 
     def slice_places(self, layout, block):
         """The places of whole blocks of vectors that cover one slice."""
