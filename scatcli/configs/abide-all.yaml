@@ -1,3 +1,10 @@
+# The candidates were fixed on other splits, with seeds from 100.
 title: "ABIDE: age from every FreeSurfer measure"
 dataset: {name: abide, measures: [thickness, area, volume, aseg]}
 split: {train_size: 0.8, repeats: 10}
+unskew: true
+model: {kind: kernel_ridge, log_target: true, gamma: [0.15, 0.4, 1.0], alpha: [0.7, 0.2, 0.05]}
+average: auto
+search:
+  - {transform.kind: none, model.kind: [kernel_ridge, relevance]}
+  - {transform.kind: covariance, transform.J: 3, transform.order: 1}

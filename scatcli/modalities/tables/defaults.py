@@ -21,7 +21,7 @@ _WAVELETS: Choices = {
     "transform.wavelet": ["diffusion", "hann_warped"],
     "transform.operator": ["normalized", "inverted"],
 }
-_KERNEL_GRID: Choices = {"model.gamma": [0.03, 0.15, 0.7], "model.alpha": [3.0, 0.5, 0.08, 0.01]}
+_KERNEL_GRID: Choices = {"model.gamma": [0.04, 0.3, 1.0], "model.alpha": [3.0, 0.7, 0.15, 0.02]}
 
 
 def default_search(base: TableRecipe, chosen: set[str], dataset: Dataset, columns: int) -> list[Choices]:
