@@ -10,7 +10,7 @@ import pandas as pd
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.sources.dataset import Table
-from scatcli.sources.sheets.identifiers import filled, is_site, is_visit
+from scatcli.sources.sheets.identifiers import filled, is_site, is_varied, is_visit
 from scatcli.sources.sheets.names import abridge, words_of
 
 MOST_VALUES = 30
@@ -38,12 +38,14 @@ class TableWithText(Table):
         return cls(numbers, [*columns, *names], texts, {name: list(levels[name]) for name in texts})
 
 
-def why_not_a_category(column: pd.Series) -> str | None:
+def why_not_a_category(column: pd.Series, is_first: bool) -> str | None:
     """None for a column of text that is a feature by default."""
     name, cells = str(column.name), filled(column)
     count = cells.nunique()
     if not 2 <= count <= min(MOST_VALUES, len(cells) / _LEAST_ROWS_PER_VALUE) or _DATE.match(cells.iloc[0]):
         return "text"
+    if is_first and is_varied(cells):
+        return "text"  # it names the subject
     if is_site(name) or is_visit(name) or _BOOKKEEPING.fullmatch("".join(words_of(name))):
         return "they say where a row is from"
     return None

@@ -203,7 +203,7 @@ def _measurements(
             return "other ages or birth dates"
         if not holds_numbers(without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])):
             is_category = with_text and is_text(sheet, column) and not column.startswith(UNNAMED)
-            return why_not_a_category(sheet[column]) if is_category else "text"
+            return why_not_a_category(sheet[column], column == sheet.columns[0]) if is_category else "text"
         if is_quality_count(column):
             return _QUALITY
         if column.startswith(UNNAMED):

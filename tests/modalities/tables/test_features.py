@@ -89,3 +89,10 @@ def test_new_text_is_coded_as_in_training(tmp_path, is_read):
     assert noted(dataset, "superb")
     with pytest.raises(InputError, match="spell the values"):
         coded(["I", "G"])
+
+
+def test_a_first_column_of_names_stays_the_subject(tmp_path):
+    names = np.repeat(list("abcdefghijkl"), 5)
+    dataset = read(table(tmp_path, {"who": names} | noise() | {"price": AGES}), target="price")
+    assert dataset.samples.columns == ["f0", "f1", "f2"]
+    assert_array_equal(dataset.subjects, names)
