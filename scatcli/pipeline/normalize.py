@@ -9,6 +9,8 @@ from scatcli.pipeline.step import Context, Step
 
 LOG_FLOOR = 1e-3  # of the median training coefficient
 _LEAST_DEVIATION = 1e-3  # of the mean deviation
+_FAR_OUT = 16  # times the median row's squared length, once standardised
+_LONGEST = 4  # a row's mean square is held to this, where training had far-out rows
 _ENOUGH_ROWS = 10_000  # to estimate a mean and a deviation
 _NOISE = 1e-5  # of the largest path; anything smaller is float32 rounding
 
@@ -19,7 +21,7 @@ class Normalizer(Step):
     `weights` says how much each value counts in a squared distance, once it is standardised.
     """
 
-    LEARNED = ("gain_", "floor_", "mean_")
+    LEARNED = ("gain_", "floor_", "mean_", "longest_")
 
     def __init__(self, mode: str, weights: Array | None = None) -> None:
         self.mode, self.weights = mode, weights
@@ -46,11 +48,20 @@ class Normalizer(Step):
         if len(X) > _ENOUGH_ROWS:
             X = X[np.random.default_rng(0).permutation(len(X))[:_ENOUGH_ROWS]]
         values = np.log(np.abs(X) + self.floor_) if self.mode.startswith("log") else X
-        self.mean_ = values.mean(axis=0, dtype=np.float64).astype(X.dtype)
+        self._fit_columns(values)
+        # A blank image is so far from all others that it would set every deviation by itself.
+        lengths = np.square((values - self.mean_) * self.gain_).mean(axis=(1, 2))
+        if (is_far := lengths > _FAR_OUT * np.median(lengths)).any():
+            self._fit_columns(values[~is_far])
+            self.longest_ = _LONGEST * float(1 if self.weights is None else self.weights.mean())
+
+    def _fit_columns(self, values: Array) -> None:
+        self.mean_ = values.mean(axis=0, dtype=np.float64).astype(values.dtype)
         deviations = np.sqrt(np.square(values - self.mean_).mean(axis=0))
         # A value that barely varies in training must not swamp the others when a new sample moves it.
         deviations += _LEAST_DEVIATION * deviations.mean() or 1.0
-        self.gain_ = (1 if self.weights is None else np.sqrt(self.weights).reshape(X.shape[1:])) / deviations
+        roots = 1 if self.weights is None else np.sqrt(self.weights).reshape(values.shape[1:])
+        self.gain_ = roots / deviations
 
     def _rescale(self, X: Array) -> None:
         if self.mode == "sqrt":
@@ -64,6 +75,8 @@ class Normalizer(Step):
             X -= self.mean_
         if self.mode.endswith(("path", "standardize")):
             X *= self.gain_
+        if hasattr(self, "longest_"):
+            X /= np.sqrt(np.maximum(np.square(X).mean(axis=(1, 2), keepdims=True) / self.longest_, 1))
 
 
 def _safe_inverse(sizes: Array) -> Array:
