@@ -149,7 +149,10 @@ class SvmParameters(TwoTaskParameters):
     @classmethod
     def applies(cls, name: str, values: Mapping[str, Any]) -> bool:
         if name in cls._KERNEL_OF:
-            return values.get("kernel", "auto") in ("auto", cls._KERNEL_OF[name])
+            kernel = values.get("kernel", "auto")
+            if kernel == "auto" and values.get("degree", "auto") != "auto":
+                kernel = "polynomial"
+            return kernel in ("auto", cls._KERNEL_OF[name])
         return super().applies(name, values)
 
     def check_together(self) -> None:

@@ -1,9 +1,11 @@
 """Says in a sentence whether a model does better than always guessing."""
 
+from scatcli.experiment.results.metrics import shortfall
 from scatcli.experiment.results.names import HEADINGS, formatted, row_label
 from scatcli.experiment.results.schema import Row, Validation
 
 _ERROR, _BALANCED = "error_percent", "balanced_accuracy_percent"
+_FAR_AHEAD = 1 / 3  # of the errors of guessing
 _MOST_NAMED = 5  # rows of a sweep
 
 
@@ -23,7 +25,9 @@ def row_verdict(row: Row) -> str:
         _against_chance(metric, row.metrics.get(metric), row.metrics.get(f"chance_{metric}"))
         for metric in row.beats_chance
     )
-    if len(missed) == len(row.beats_chance):
+    if _lacks_samples(row):
+        meaning = "Add samples, or test each of them with split.by=folds."
+    elif len(missed) == len(row.beats_chance):
         meaning = "Any lead is within the noise of these test samples."
         if any(scores.precision_percent is None for scores in row.classes):
             meaning = "Some classes are never predicted. If they are rare, set model.class_weight=balanced."
@@ -63,11 +67,26 @@ def _finding(row: Row) -> str:
     beaten = [metric for metric, beats in row.beats_chance.items() if beats]
     if len(beaten) == len(row.beats_chance):
         return "The model is clearly better than guessing"
+    if _lacks_samples(row):
+        return "The model seems far better than guessing, but too few samples were tested to be sure"
     if not beaten:
         return "The model is no better than guessing"
     if _BALANCED in beaten:
         return "Balanced accuracy beats chance, but plain error does not"
     return "Plain error beats chance, but balanced accuracy does not"
+
+
+def _lacks_samples(row: Row) -> bool:
+    """Whether each score that fails the test still goes most of the way from chance to perfect."""
+    for metric in (metric for metric, beats in row.beats_chance.items() if not beats):
+        score, guessed = row.metrics.get(metric), row.metrics.get(f"chance_{metric}")
+        if (
+            score is None
+            or guessed is None
+            or shortfall(metric, score) >= _FAR_AHEAD * shortfall(metric, guessed)
+        ):
+            return False
+    return True
 
 
 def _against_chance(metric: str, value: float | None, chance: float | None) -> str:

@@ -77,7 +77,7 @@ def classes_block(classes: list[ClassScores], metrics: Metrics) -> Block:
     axes.set_xlabel("%")
     legend_above(figure)
     table = classes_table(ranked)
-    caption = f"Each class against the rest, over the test samples of all runs, hardest first. {CLASSES_NOTE}"
+    caption = f"Each class against the rest, as the mean over repeats, hardest first. {CLASSES_NOTE}"
     if table.has_dashes:
         caption += " A class that was never predicted has no precision."
     if len(hardest) < len(classes):
@@ -90,7 +90,8 @@ def roc_block(curves: list[RocCurve], classes: list[ClassScores]) -> Block:
     by_name = {scores.name: scores for scores in classes}
     caption = (
         "Each curve shows what a class's threshold trades: the share of that class that is found, against "
-        "the share of other samples that raise a false alarm. AUC is the area under it, over all runs."
+        "the share of other samples that raise a false alarm. "
+        "The curves pool all runs, and AUC is the mean over repeats."
     )
     if len(classes) == len(curves) == 2:  # each is the other's mirror image
         rarer = min(classes, key=lambda scores: scores.tested)

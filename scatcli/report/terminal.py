@@ -85,7 +85,7 @@ def _classes_text(row: Row) -> str:
         title = f"The {len(classes)} hardest of {len(row.classes):,} classes (`scat report` lists all)"
     table = _with_short_names(classes_table(classes))
     note = "\nA class that was never predicted has no precision." if table.has_dashes else ""
-    return f"{title}{', over all runs' if len(row.runs) > 1 else ''}:\n{table.plain()}{note}"
+    return f"{title}{', as the mean over repeats' if len(row.runs) > 1 else ''}:\n{table.plain()}{note}"
 
 
 def _members_text(members: list[Member], where: str = "") -> str:

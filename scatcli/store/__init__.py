@@ -2,4 +2,4 @@
 
 # Cached work is keyed by these. Raise one with any change that alters its numbers.
 FEATURES_VERSION = 2
-RUNS_VERSION = 3
+RUNS_VERSION = 4

@@ -186,8 +186,14 @@ def test_two_scans_of_a_person_are_found_from_their_values(tmp_path):
 
 def test_a_narrow_table_or_one_of_answers_is_not_linked():
     random = np.random.default_rng(0)
-    assert sketch_rows(random.normal(size=(200, 7))) is None
+    assert len(set(units_of(sketch_rows(random.normal(size=(2000, 7)).round(1))))) == 2000
     assert sketch_rows(random.integers(2, size=(200, 40)).astype(float)) is None
+
+
+def test_a_narrow_table_in_which_most_rows_repeat_is_linked():
+    random, people = np.random.default_rng(0), np.repeat(np.arange(80), 3)
+    values = random.normal(size=(80, 6))[people] + random.normal(0, 0.03, (240, 6))
+    assert share_found(units_of(sketch_rows(values)), people) > 0.95
 
 
 def test_a_saved_model_knows_recompressed_copies_of_its_training_images(tmp_path):
@@ -204,6 +210,7 @@ def test_a_saved_model_knows_recompressed_copies_of_its_training_images(tmp_path
                 )
     scat("fit", tmp_path / "old", *QUICK, "--all", "-o", model := tmp_path / "m.h5")
     assert "near copies of 20 of the 20" in refusal("evaluate", tmp_path / "again", "--model", model)
+    assert "near copies" in refusal("evaluate", tmp_path / "again", "--model", model, "--set", "split.seed=1")
     assert (
         scat_json("evaluate", tmp_path / "mixed", "--model", model)["rows"][0]["runs"][0]["test_count"] == 20
     )

@@ -144,7 +144,7 @@ def test_a_stack_shows_its_weights_and_only_what_differs():
     ]
     stacked = results(row(runs=[run(chosen=members[0].settings, members=members)]))
     text = results_text(stacked)
-    assert "0.70 J 3" in one_line(text) and "0.30 J 4" in one_line(text) and "normalize" not in text
+    assert "0.70 J 3" in one_line(text) and "0.30 J 4" in one_line(text) and text.count("normalize") == 1
     assert max(map(len, text.splitlines())) <= 100
     (block,) = [block for block in blocks_of(stacked, False) if block.name == "stack"]
     assert [record["weight"] for record in block.records] == [0.7, 0.3] and "normalize log" in block.caption
@@ -226,3 +226,9 @@ def test_a_new_covariance_family_is_not_damage(tmp_path):
     folder = copied("cohort", tmp_path)
     rewrite(folder, rename)
     assert "cohort-spectrum-mexican-hat-2" in stems(scat_json("report", folder)["figures"])
+
+
+def test_a_faultless_score_on_a_few_samples_is_not_called_guessing():
+    alone = row(beats_chance={ERROR: False, BALANCED: True})
+    alone.metrics |= {ERROR: 0.0, f"chance_{ERROR}": 66.7}
+    assert "too few samples were tested to be sure" in one_line(results_text(results(alone)))

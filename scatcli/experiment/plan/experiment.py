@@ -153,7 +153,10 @@ class Experiment:
         """A hash of the samples and of all that is known about them."""
         data = self.dataset
         known = data.ids, data.targets, data.subjects, data.groups, data.official_test, data.trainable
-        arrays = (self.data.survey.keys, *(np.zeros(0) if array is None else array for array in known))
+        arrays = [
+            self.data.survey.keys,
+            *(np.zeros(0) if a is None else a for a in (*known, data.covariates)),
+        ]
         return digest([content_keys(arrays).tobytes().hex(), data.samples.feature_names])
 
     @cached_property

@@ -20,6 +20,7 @@ _STRANGERS, _STRANGERS_AMONG_COPIES, _LARGE_SHARE = 0.005, 0.5, 0.3
 # With each is the largest share of that neighbour's distance that links, since in very many dimensions
 # the law would allow nearly all of it. A group of hundreds may well be a class, so it must be far closer.
 _RANKS = {8: 0.85, 24: 0.85, 72: 0.85, 216: 0.4, 648: 0.4}
+_MANY_DIMENSIONS = 10  # with fewer, a few close pairs are chance, and only a large share counts
 _RANK_SPAN = 3  # the law is measured from a rank to this many times it
 _COMPARED_AT_ONCE = 3000  # up to this many samples, every pair is compared
 _CELL_ROWS = 750  # beyond, only the pairs that fall in one cell of a random division of the space
@@ -37,6 +38,8 @@ def near_copies(sketches: Array, is_reference: Array) -> Array:
         for view, found in zip(views, sure, strict=True)
         if len(np.unique(found)) > _LARGE_SHARE * len(sketches)
     ]
+    if sketches.shape[2] < _MANY_DIMENSIONS and not likely:
+        return np.empty((0, 2), int)
     pairs = np.concatenate(sure + likely)
     return pairs[np.sort(np.unique(pairs @ (len(sketches), 1), return_index=True)[1])]
 

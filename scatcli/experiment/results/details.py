@@ -17,6 +17,7 @@ from scatcli.experiment.results.schema import (
     RocCurve,
     Scatter,
 )
+from scatcli.experiment.results.statistics import summarise
 from scatcli.sources.dataset import Dataset
 
 Preview = Callable[[Dataset, int], bytes | None]
@@ -46,9 +47,22 @@ def row_details(
     return details
 
 
-def class_scores(tested: Tested) -> list[ClassScores]:
-    if not tested.has_classes:
-        return []
+def class_scores(repeats: list[Tested]) -> list[ClassScores]:
+    """The mean over the repeats that define each figure, as for a row's own metrics."""
+    by_class: dict[str, list[ClassScores]] = {}
+    for tested in repeats if repeats[0].has_classes else []:
+        for scores in _class_scores(tested):
+            by_class.setdefault(scores.name, []).append(scores)
+    means = []
+    for name, entries in sorted(by_class.items()):
+        summary = summarise([entry.model_dump(exclude={"name", "tested"}) for entry in entries])
+        means.append(
+            ClassScores.model_validate(summary | {"name": name, "tested": sum(e.tested for e in entries)})
+        )
+    return means
+
+
+def _class_scores(tested: Tested) -> list[ClassScores]:
     counts, total = _confusion(tested), len(tested.truth)
     scores = []
     for number in np.unique(tested.truth):

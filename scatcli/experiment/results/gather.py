@@ -38,12 +38,13 @@ def gather(
     for run, of_row in zip(first_runs, outcomes, strict=True):
         tested = Tested(of_row, dataset.targets)
         repeats = [list(turns) for _, turns in groupby(of_row, lambda outcome: outcome.repeat)]
+        by_repeat = [Tested(turns, dataset.targets) for turns in repeats]
         rows.append(
             schema.Row(
                 settings=run.row.settings,
-                metrics=summarise([Tested(turns, dataset.targets).metrics() for turns in repeats]),
+                metrics=summarise([repeat.metrics() for repeat in by_repeat]),
                 beats_chance=beats_chance(tested.truth, tested.predictions, run.splitter.units[tested.rows]),
-                classes=class_scores(tested),
+                classes=class_scores(by_repeat),
                 runs=[_run(outcome, Tested([outcome], dataset.targets)) for outcome in of_row],
                 published=_published(run.row),
             )

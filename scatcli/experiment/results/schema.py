@@ -66,7 +66,7 @@ class Published(BaseModel):
 
 
 class ClassScores(BaseModel):
-    """One class against the rest, over the test samples of all runs."""
+    """One class against the rest: the mean over repeats. `tested` is their sum."""
 
     name: str
     tested: int

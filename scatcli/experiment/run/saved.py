@@ -179,7 +179,8 @@ def _unseen_parts(experiment: Experiment, run: Run, predictor: Predictor, data: 
             f"subjects (the first is {dataset.ids[known[0]]}), so the score would flatter it: "
             "use the split that it was fitted with, or new data with ids of its own"
         )
-    if len(parts.train) or not _knows_near_copies(experiment, run):
+    # A given test part stays as it is. Where the model saw this data, the split has kept copies together.
+    if dataset.official_test is not None or seen.any() or not _knows_near_copies(experiment, run):
         return parts
     is_copy = predictor.seen.resembles(experiment.data.survey.sketches, parts.test)
     if is_copy.any():

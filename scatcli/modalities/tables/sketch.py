@@ -6,7 +6,7 @@ from scatcli.arrays import Array
 from scatcli.transforms.principal import principal_axes
 
 # With fewer columns, strangers are often as close as two measurements of one person.
-_LEAST_COLUMNS = 10
+_LEAST_COLUMNS = 4
 _MOST_DIMENSIONS = 256
 _ENOUGH_ROWS = 5000  # to estimate the directions
 _FEWEST_VALUES = 5  # in a column that is a measurement, and not an answer or a code
