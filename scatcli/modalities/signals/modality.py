@@ -17,8 +17,9 @@ from scatcli.modalities.signals.pooling import column_names
 from scatcli.modalities.signals.preview import waveform_and_scalogram
 from scatcli.modalities.signals.recipe import SignalRecipe
 from scatcli.modalities.signals.recordings import Signals, other_channels
-from scatcli.modalities.signals.sketch import sketch_signals
+from scatcli.modalities.signals.sketch import sketch_signals, sketch_windows
 from scatcli.modalities.signals.steps import AcrossChannels, Ranks
+from scatcli.modalities.survey import Survey
 from scatcli.pipeline.pipeline import Pipeline
 from scatcli.pipeline.step import Step
 from scatcli.sources.dataset import Dataset, DatasetSpec, Task
@@ -44,6 +45,12 @@ class SignalModality(Modality[SignalRecipe]):
         self, paths: list[Path], input_spec: InputSpec, task: Task, options: PredictOptions
     ) -> Dataset:
         return reader.read_new(paths, new_signals.form_of_model(input_spec), input_spec["axes"])
+
+    def survey(self, dataset: Dataset, cached: bool = True) -> Survey:
+        survey = super().survey(dataset, cached)
+        if "recording" not in dataset.columns:
+            return survey
+        return Survey(survey.keys, survey.shapes, lambda: sketch_windows(dataset))
 
     def shape_of(self, sample: Array) -> SampleShape:
         return sample.shape[::-1]

@@ -5,7 +5,10 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.modalities.encoder import as_sketches
 from scatcli.modalities.signals.encoder import stretched
+from scatcli.sources.dataset import Dataset
 
+_VIEWS = 3
+_SKETCHED_WINDOWS = 2
 _SIDE = 16  # bands, and cells of time
 _VALUES = _SIDE**2
 _SHORTEST_CLIP = 1024  # samples; a shorter signal has no spectrogram to speak of
@@ -19,21 +22,37 @@ def sketch_signals(stack: Array) -> Array:
 
     The views that do not apply are blank.
     """
-    views = np.zeros((len(stack), 3, _VALUES), np.float32)
+    views = np.zeros((len(stack), _VIEWS, _VALUES), np.float32)
     if stack.shape[1] < _SHORTEST_CLIP:
         views[:, 2] = _shape(stack)
     else:
         power = _spectrogram(stack)
-        views[:, 0], views[:, 1] = _pattern(power), _peaks(power)
+        views[:, 0], views[:, 1] = _pattern(power), _ripple(power)
     return as_sketches(views)
+
+
+def sketch_windows(dataset: Dataset) -> Array:
+    """Only the first windows of each recording stand for it, and the others are blank.
+
+    Among thousands of windows some are alike by chance, and each such pair would tie two recordings together.
+    """
+    names = dataset.columns["recording"]
+    is_early = np.ones(len(names), bool)
+    is_early[_SKETCHED_WINDOWS:] = names[_SKETCHED_WINDOWS:] != names[:-_SKETCHED_WINDOWS]
+    sketches = np.zeros((len(names), _VIEWS, _VALUES), np.int8)
+    for row in np.flatnonzero(is_early):
+        sketches[row] = sketch_signals(dataset.samples.read(np.array([row]))[0][None])[0]
+    return sketches
 
 
 def _shape(stack: Array) -> Array:
     """The fine detail. Series of one class share their outline, and their few large steps."""
     channels = stack.transpose(0, 2, 1)[:, :_SIDE]
-    cells = stretched(channels, min(max(stack.shape[1], 2), _VALUES // channels.shape[1] + 1))
-    steps = np.diff(cells, axis=2).reshape(len(stack), 1, -1)
-    return stretched(np.copysign(np.sqrt(np.abs(steps)), steps), _VALUES)[:, 0]
+    cells = stretched(channels, min(max(stack.shape[1], 3), _VALUES // channels.shape[1] + 2))
+    bends = np.sign(np.diff(cells, 2, axis=2)).reshape(len(stack), -1)
+    # Plateaus and smooth curves, which seldom bend the other way, have no fine detail.
+    has_detail = 5 * np.sum(np.abs(np.diff(bends)) == 2, axis=1, keepdims=True) > bends.shape[1]
+    return _padded(bends * has_detail)
 
 
 def _spectrogram(stack: Array) -> Array:
@@ -61,7 +80,13 @@ def _pattern(power: Array) -> Array:
     return detail.reshape(len(power), -1)
 
 
-def _peaks(power: Array) -> Array:
-    """The fine structure of the mean spectrum."""
-    levels = np.log(stretched(power.mean(axis=2)[:, None], _VALUES + 1)[:, 0] + _FLOOR)
-    return np.diff(levels, axis=1)
+def _ripple(power: Array) -> Array:
+    """Where the mean spectrum rises and falls. Its peaks are common to a class, and its ripple is chance."""
+    spectrum = power.mean(axis=2)
+    if spectrum.shape[1] > _VALUES:
+        spectrum = stretched(spectrum[:, None], _VALUES)[:, 0]
+    return _padded(np.sign(np.diff(np.log(spectrum + 1e-12), 2, axis=1)))
+
+
+def _padded(values: Array) -> Array:
+    return np.pad(values, ((0, 0), (0, _VALUES - values.shape[1])))
