@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scatcli.arrays import Array
 
@@ -32,6 +32,11 @@ class Window(BaseModel):
     length: int = Field(strict=True, ge=2)
     step: int | None = Field(None, strict=True, ge=1)  # None is `length`
     together: Literal["recording", "stretch"] = "recording"  # what stays on one side of every split
+
+    @model_validator(mode="before")
+    @classmethod
+    def _length_alone(cls, value: object) -> object:
+        return value if isinstance(value, dict | cls) else {"length": value}
 
 
 class DatasetSpec(BaseModel):

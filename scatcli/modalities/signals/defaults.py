@@ -57,7 +57,7 @@ def _clips(length: int, rate: float | None) -> list[Choices]:
     """Loudness is left out, but for one candidate."""
     octaves = int(math.log2(length))
     # Frames last about 30 ms of sound, and there are at least 8 of them.
-    frame = min(round(math.log2(0.032 * rate)) if rate else max(octaves - 6, 6), octaves - 3)
+    frame = min(round(math.log2(0.032 * rate)) if rate else max(octaves - 6, 6), octaves - 3, 16)
     widest = int(np.clip(octaves - 4, frame, frame + 3))
     wavelet = {
         "transform.kind": "wavelet",

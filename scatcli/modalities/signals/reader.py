@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scatcli.errors import InputError
 from scatcli.modalities.signals.archives import archive_files, read_archive
 from scatcli.modalities.signals.arrays import ARRAY_FILES, StackedSignals, read_array_recording
 from scatcli.modalities.signals.recognition import FILE_TYPES, TABLE_FILES, listed_type, type_in_folder
@@ -105,6 +106,8 @@ def read(spec: DatasetSpec) -> Signals:
         allow_only(spec, ("path", "task"), "files of the UCR archive")
         data = Signals.of(read_archive([file for files in archives for file in files], spec.task), form)
         return cut_for_training(data, spec.task) if form.window else data
+    if paths[0].is_dir() and (inner := [each for each in sorted(paths[0].glob("*/")) if archive_files(each)]):
+        raise InputError(f"{paths[0]} holds whole data sets: give one of them, such as {inner[0]}")
     file_type = _file_type(paths[0])
     columns, files = _divided(spec, paths[0]) if file_type is TABLE_FILES else (None, spec)
     reader = SignalReader(file_type, form, columns)
@@ -114,6 +117,8 @@ def read(spec: DatasetSpec) -> Signals:
         dataset = reader.read(files)
     if dataset.subjects is None and dataset.official_test is None and not spec.pattern:
         dataset = _with_named_subjects(dataset)
+    if paths[0].is_dir() and not (spec.pattern or reader.roles) and len(set(dataset.targets)) == 1:
+        reader.notes.append("If the files' names hold the labels, set dataset.pattern, as in {label}_{}.wav.")
     data = Signals.of(replace(dataset, notes=[*dataset.notes, *reader.notes]), reader.form)
     return cut_for_training(data, spec.task) if form.window or reader.roles else data
 

@@ -14,6 +14,7 @@ from scatcli.sources.dataset import Dataset, Samples, Window
 
 MAX_VALUES = 2**29  # in one recording: 2 GiB, or 100 minutes of stereo at 44.1 kHz
 MAX_CHANNELS = 1024
+MAX_UPSAMPLING = 50
 _HELD_BYTES = 2**29
 _SLOW_SHARE = 0.05
 _CHECKED_AT_ONCE = 2**20
@@ -131,6 +132,11 @@ def common_rate(rates: Sequence[float]) -> float:
 def resampled(signal: Array, rate: float, new_rate: float, name: object) -> Array:
     import soxr
 
+    if new_rate > MAX_UPSAMPLING * rate:
+        raise InputError(
+            f"{name} is at {rate:g} Hz and cannot be raised over {MAX_UPSAMPLING} times, to {new_rate:g} Hz: "
+            "check its rate and dataset.sample_rate"
+        )
     length = max(round(len(signal) * new_rate / rate), 1)
     check_size(f"{name}, at {new_rate:g} Hz,", length, signal.shape[1])
     # The resampler continues a signal with zeros, so an offset such as gravity would ring at both ends.

@@ -44,6 +44,8 @@ def read_instants(path: Path, most_rows: int | None = None) -> pd.DataFrame:
                 keep_default_na=False,  # an activity may be called None
                 na_values=["", "NaN", "nan", "NA", "N/A", "n/a"],
             )
+    if dialect.names is None and len(frame.dropna(how="all")) == 1:  # a series on one line
+        frame = frame.dropna(how="all").T.set_axis([0], axis=1)
     names = dialect.names or [""] * frame.shape[1]
     if frame.iloc[:, len(names) :].notna().any(axis=None):
         raise InputError(f"{path} has rows with more cells than its header: mend the header")

@@ -51,6 +51,13 @@ def test_files_as_people_save_them_give_the_same_channels(tmp_path, form):
     assert_allclose(signals_of(dataset), np.array(list(frames.values())), rtol=1e-6)
 
 
+def test_a_file_of_one_line_is_one_channel(tmp_path):
+    for label in "ab":
+        (tmp_path / label).mkdir()
+        np.savetxt(tmp_path / label / "1.csv", motion()[["x"]].T, delimiter=",")
+    assert_allclose(signals_of(read(tmp_path, kind="signals"))[0], motion()[["x"]], rtol=1e-6)
+
+
 def test_labels_on_rows_give_windows_of_one_label(tmp_path):
     dataset = read(write_motion(tmp_path, 2), window={"length": 100, "step": 90})
     assert dataset.columns["start"].tolist() == [0, 90, 180, 600, 690, 780] * 2

@@ -39,6 +39,8 @@ def test_mixed_rates_and_channels_become_one(tmp_path):
     for signal in signals_of(dataset):
         assert_allclose(signal[200:-200, 0], sine(8000)[200:-200], atol=1e-3)
     assert [pitch(s, 16000) for s in signals_of(read(tmp_path, sample_rate=16000))] == [440, 440]
+    with pytest.raises(InputError, match="cannot be raised over 50 times"):
+        signals_of(read(tmp_path, sample_rate=1e9))
 
 
 def test_resampling_keeps_an_offset_to_the_ends():
