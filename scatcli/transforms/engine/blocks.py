@@ -8,14 +8,15 @@ groups, and what lands in the padding is ignored.
 
 from collections.abc import Sequence
 
-from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR, WIDE, Int, Vector, inlined
+from scatcli.transforms.engine.simd import FLOAT, LANES, QUAD, VECTOR, WIDE, Int, Vector, inlined, load_quads
 
 # The sizes of the blocks are the largest whose sums fit the registers, of which there are 32 or 16.
 GROUP = 4  # lines or positions in a block with a single filter
-LINES = 2 if WIDE else 1  # lines in a block of `filter_lines`
+LINES = 2  # lines in a block of `filter_lines`
 MOST_FILTERS = 9  # filters in a block of `filter_lines`
 POSITIONS = 4 if WIDE else 2  # positions in a block of wavelets or of `filter_slices`
 MOST_SLICE_FILTERS = 4  # filters in a block of `filter_slices`
+_MOST_SUMS = 20 if WIDE else 10
 
 OFFSET = 8  # the bytes of one entry of an index table
 PAIR = 2 * OFFSET
@@ -99,10 +100,14 @@ def filter_lines(
     inputs = [([source + stride * line], index) for line in range(LINES)]
     for size in range(1, MOST_FILTERS + 1):  # each size has its own unrolled loop
         with count.when_equal(size):
-            taps, products = _consecutive_taps(weights, size), [(0, number) for number in range(size)]
-            for line, totals in enumerate(folded_sums(inputs, taps, filters * FLOAT, pairs, products)):
-                for number, total in enumerate(totals):
-                    (target + step * line + number * VECTOR).store(total)
+            taps = _consecutive_taps(weights, size)
+            # Where the sums do not fit the registers, the symmetric and antisymmetric filters take turns.
+            turns = 1 if size * LINES <= _MOST_SUMS else 2
+            for numbers in (range(turn, size, turns) for turn in range(turns)):
+                sums = folded_sums(inputs, taps, filters * FLOAT, pairs, [(0, number) for number in numbers])
+                for line, totals in enumerate(sums):
+                    for number, total in zip(numbers, totals, strict=True):
+                        (target + step * line + number * VECTOR).store(total)
 
 
 @inlined
@@ -228,11 +233,23 @@ def norm_of_sums(source: Int, map_offsets: Int, weights: Int, sums: Int, terms: 
 
 @inlined
 def transpose_tile(source: Int, stride: Int, target: Int, target_stride: Int) -> None:
-    """Transpose LANES vectors, in place if need be, by interleaving them log2(LANES) times."""
-    rows, half = [(source + stride * row).load() for row in range(LANES)], LANES // 2
-    masks = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
-    for _ in range(half.bit_length()):
-        rows = [rows[row].shuffled(rows[row + half], mask) for row in range(half) for mask in masks]
+    """Transpose LANES vectors, in place if need be.
+
+    Shuffles are cheap only within a quad of 4 lanes. So the loads put the quads in their places, and
+    two rounds of interleaving then transpose every square of 4 by 4.
+    """
+    quads = range(0, LANES, QUAD)
+    masks = [
+        [quad + start + lane // 2 + lane % 2 * LANES for quad in quads for lane in range(QUAD)]
+        for start in (0, QUAD // 2)
+    ]
+    rows = []
+    for column in quads:
+        starts = [source + stride * row + column * FLOAT for row in range(LANES)]
+        square = [load_quads(starts[row::QUAD]) for row in range(QUAD)]
+        for _ in range(2):
+            square = [square[row].shuffled(square[row + 2], mask) for row in range(2) for mask in masks]
+        rows += square
     for number, row in enumerate(rows):
         (target + target_stride * number).store(row)
 

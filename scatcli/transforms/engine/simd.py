@@ -23,6 +23,7 @@ def cpu_features() -> str:
 
 WIDE = "+avx512f" in cpu_features()  # 32 registers of 16 floats; otherwise assume 16 of 8
 LANES = 16 if WIDE else 8
+QUAD = 4  # the lanes in 128 bits
 FLOAT = 4  # bytes
 VECTOR = LANES * FLOAT
 
@@ -65,7 +66,7 @@ class Vector:
         return self._call("maxnum", Vector(self.builder, ir.Constant(_VECTOR, None)))
 
     def shuffled(self, other: "Vector", lanes: list[int]) -> "Vector":
-        mask = ir.Constant(ir.VectorType(_I32, LANES), lanes)
+        mask = ir.Constant(ir.VectorType(_I32, len(lanes)), lanes)
         return Vector(self.builder, self.builder.shuffle_vector(self.value, other.value, mask))
 
     def _call(self, name: str, *others: "Vector") -> "Vector":
@@ -111,7 +112,8 @@ class Int:
         ):
             phi.add_incoming(ir.Constant(phi.type, None), before)
             phi.add_incoming(value, builder.block)  # not `body`, if `step` has a loop of its own
-        builder.cbranch(builder.icmp_signed("<", following, self.value), body, after)
+        branch = builder.cbranch(builder.icmp_signed("<", following, self.value), body, after)
+        branch.set_metadata("llvm.loop", _never_unrolled(builder.module))
         builder.position_at_end(after)
         return totals
 
@@ -144,6 +146,24 @@ class Int:
 
     def _pointer(self, pointee: Any) -> Any:
         return self.builder.inttoptr(self.value, pointee.as_pointer())
+
+
+def load_quads(addresses: list[Int]) -> Vector:
+    """A vector of the QUAD floats at each address."""
+    builder, quad = addresses[0].builder, ir.VectorType(_F32, QUAD)
+    parts = [Vector(builder, builder.load(address._pointer(quad), align=FLOAT)) for address in addresses]
+    while len(parts) > 1:
+        lanes = list(range(2 * parts[0].value.type.count))
+        parts = [left.shuffled(right, lanes) for left, right in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _never_unrolled(module: Any) -> Any:
+    """Marks a loop. Its sums already fill the registers, so an unrolled copy would spill them to memory."""
+    option = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = (loop, option)  # LLVM knows a loop's marks by their reference to themselves
+    return loop
 
 
 def _raw(number: Int | int) -> Any:
