@@ -7,11 +7,13 @@ groups, and what lands in the padding is ignored.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 from scatcli.transforms.engine.simd import FLOAT, LANES, QUAD, VECTOR, WIDE, Int, Vector, inlined, load_quads
 
 # The sizes of the blocks are the largest whose sums fit the registers, of which there are 32 or 16.
 GROUP = 4  # lines or positions in a block with a single filter
+BAND = 2  # outputs in a block of `smooth_lines`
 LINES = 2  # lines in a block of `filter_lines`
 MOST_FILTERS = 9  # filters in a block of `filter_lines`
 POSITIONS = 4 if WIDE else 2  # positions in a block of wavelets or of `filter_slices`
@@ -31,7 +33,7 @@ def folded_sums(
     index_stride: int = GROUP * PAIR,
     index_scale: Int | int = 1,
 ) -> list[list[Vector]]:
-    """The one loop of all filtering: sum weight * (before +- after) over the pairs of an operator.
+    """The main loop of filtering: sum weight * (before +- after) over the pairs of an operator.
 
     Each of the `inputs` is some lines, and the index entries of one output. Each of the `taps` is the
     address of a filter's first weight, and whether that filter is antisymmetric. `products` says which
@@ -60,18 +62,26 @@ def _consecutive_taps(weights: Int, count: int) -> list[tuple[Int, bool]]:
     return [(weights + number * FLOAT, number % 2 == 1) for number in range(count)]
 
 
-def _smoothed(inputs: Sequence[tuple[Sequence[Int], Int]], weights: Int, pairs: Int) -> list[Vector]:
-    return [total for (total,) in folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)])]
-
-
 @inlined
 def smooth_lines(
-    source: Int, stride: Int, index: Int, weights: Int, pairs: Int, target: Int, step: Int
+    source: Int, stride: Int, start: Int, band: Int, width: Int, target: Int, step: Int, gap: Int
 ) -> None:
-    """One output position of one filter, on a group of lines."""
-    inputs = [([source + stride * line], index) for line in range(GROUP)]
-    for line, total in enumerate(_smoothed(inputs, weights, pairs)):
-        (target + step * line).store(total)
+    """BAND output positions of one filter, `gap` bytes apart, on a group of lines.
+
+    A lone filter waits on its loads. So it takes dense weights, and loads each input once for all outputs.
+    `start` points at the byte offset of the band's first input.
+    """
+    source += start.load_int()
+
+    def add_input(number: Int, totals: list[Vector]) -> list[Vector]:
+        weights = [(band + (number * BAND + output) * FLOAT).broadcast() for output in range(BAND)]
+        values = [(source + stride * line + number * VECTOR).load() for line in range(GROUP)]
+        terms = product(values, weights)
+        return [total.plus_product(*term) for total, term in zip(totals, terms, strict=True)]
+
+    for number, total in enumerate(width.repeat(GROUP * BAND, add_input)):
+        line, output = divmod(number, BAND)
+        (target + step * line + gap * output).store(total)
 
 
 @inlined
@@ -80,7 +90,7 @@ def smooth_positions(
 ) -> None:
     """A group of output positions of one filter. The target may have no padding: it ends at byte `last`."""
     inputs = [([source], index + position * PAIR) for position in range(GROUP)]
-    for position, total in enumerate(_smoothed(inputs, weights, pairs)):
+    for position, (total,) in enumerate(folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)])):
         (target + step * position).at_most(last).store(total)
 
 

@@ -1,34 +1,29 @@
 """Runs the kernel over stacks of samples, on every allowed thread."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.threads import parallel_map, thread_count
 from scatcli.transforms.engine import kernel
 from scatcli.transforms.engine.linking import LinkedProgram, link
+from scatcli.transforms.engine.memory import borrowed_arena, new_output
 from scatcli.transforms.engine.planning import BankFilters, Outline, plan_cascade
 from scatcli.transforms.engine.recorder import Program
 from scatcli.transforms.engine.samples import PreparedSamples
 from scatcli.transforms.engine.settings import CascadeSettings
-from scatcli.transforms.engine.simd import LANES, VECTOR
+from scatcli.transforms.engine.simd import LANES
 from scatcli.transforms.engine.stacks import Stack
 
 # These sizes count a sample's values.
 _LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
-_TASK_SIZE = 2**18  # a few milliseconds of work
+_TASK_SIZE = 2**17  # a few milliseconds of work
 _LEAST_TASK_SIZE = 2**15  # below this, starting a thread costs more than it saves
 _LEAST_SHARED_SIZE = 2**16  # from this size, threads share a lone sample
 
 _SHARED_ARENA_BYTES = 1_300_000_000  # for all the threads that share a sample, each of which has an arena
-_LARGEST_KEPT_ARENA = 2**28  # in bytes
-
-_spare_arenas: list[Array] = []  # fresh memory would cost a page fault for every 4 kB
 
 
 class _Task(NamedTuple):
@@ -60,7 +55,7 @@ class CpuTransform:
         outputs, tasks = [], []
         for stack in stacks:
             count, shape = len(stack.samples), stack.samples.shape[1:]
-            output = np.empty((count, len(settings.paths), *settings.output_shape(shape)), np.float32)
+            output = new_output((count, len(settings.paths), *settings.output_shape(shape)))
             outputs.append(output)
             lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
             unit = 1 if lines_in_lanes else LANES
@@ -109,20 +104,6 @@ class CpuTransform:
 def task_size(total_size: int) -> float:
     """How many of so many values a thread should take at a time."""
     return min(max(total_size / thread_count(), _LEAST_TASK_SIZE), _TASK_SIZE)
-
-
-@contextmanager
-def borrowed_arena(size: int) -> Iterator[Array]:
-    """Memory in which a kernel can align `size` bytes."""
-    try:
-        arena = _spare_arenas.pop()
-    except IndexError:
-        arena = np.empty(0, np.uint8)
-    if len(arena) < size + VECTOR:
-        arena = np.zeros(size + VECTOR, np.uint8)
-    yield arena
-    if len(arena) <= _LARGEST_KEPT_ARENA:
-        _spare_arenas.append(arena)
 
 
 def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:

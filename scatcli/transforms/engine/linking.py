@@ -9,7 +9,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.transforms.engine import blocks, instructions, simd
-from scatcli.transforms.engine.blocks import GROUP
+from scatcli.transforms.engine.blocks import BAND, GROUP
 from scatcli.transforms.engine.compiling import compiled, helper
 from scatcli.transforms.engine.filters import Taps
 from scatcli.transforms.engine.operators import Operator
@@ -44,7 +44,7 @@ def link(
     """Fit a program to the filterings of a plan for samples of `shape`."""
     is_volume = len(shape) == 3
     extents = list(shape) if is_volume else [1, *shape]
-    operators, most_filters = [], 1
+    operators, most_filters = [], BAND
     tables: list[Table] = []
     for filtering, axis, reads in program.operator_uses:
         operator = filterings[filtering][axis]
@@ -52,8 +52,13 @@ def link(
         # In the scratch line, each position holds one vector for each filter of the first pass.
         step = {"line": VECTOR, "scratch": filters * VECTOR, "slices": 1}[reads]
         index, weights = _index_table(operator, step), _weights_table(operator.taps)
-        operators.append((index.address, weights.address, pairs, filters, operator.outputs))
         tables += index, weights
+        band_fields = 0, 0, 0
+        if reads == "line" and filters == 1:
+            starts, bands = _band_tables(operator)
+            tables += starts, bands
+            band_fields = starts.address, bands.address, bands.values.shape[1]
+        operators.append((index.address, weights.address, pairs, filters, operator.outputs, *band_fields))
         extents.append(operator.outputs)
         most_filters = max(most_filters, filters)
     extents.append(1)
@@ -90,6 +95,12 @@ def _table(values: Array) -> Table:
 @lru_cache(maxsize=512)
 def _index_table(operator: Operator, step: int) -> Table:
     return _table(operator.index(GROUP, step))
+
+
+@lru_cache(maxsize=512)
+def _band_tables(operator: Operator) -> tuple[Table, Table]:
+    starts, bands = operator.bands(BAND)
+    return _table(starts * VECTOR), _table(bands)
 
 
 @lru_cache(maxsize=1024)

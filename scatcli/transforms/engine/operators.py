@@ -43,6 +43,13 @@ class Operator:
             self.input_positions, self.output_positions, self.taps.offsets, self.mirror, group, step
         )
 
+    def bands(self, group: int) -> tuple[Array, Array]:
+        """A single filter as dense rows, in which the taps that meet the same input are added up.
+
+        For each group of outputs, it gives the number of the first input, and (width, group) float32 weights.
+        """
+        return _bands(self.index(group), self.taps.weights, self.inputs)
+
 
 class LevelFilter(NamedTuple):
     """Taps that read one level of a signal's pyramid."""
@@ -155,3 +162,24 @@ def _index(inputs: Array, outputs: Array, offsets: Array, mirror: int, group: in
                     is_stored = lowest <= position <= highest
                     table[block, pair, member, side] = entry_at[position - lowest] if is_stored else zero
     return table
+
+
+@compiled()
+def _bands(index: Array, weights: Array, inputs: int) -> tuple[Array, Array]:
+    starts, width = np.full(len(index), inputs), 1
+    for block in range(len(index)):
+        last = 0
+        for number in index[block].flat:
+            if number < inputs:
+                starts[block], last = min(starts[block], number), max(last, number)
+        width = max(width, last + 1 - starts[block])
+
+    bands = np.zeros((len(index), width, index.shape[2]), np.float32)
+    for block in range(len(index)):
+        starts[block] = min(starts[block], inputs - width)
+        for pair in range(len(weights)):
+            for member in range(index.shape[2]):
+                for number in index[block, pair, member]:
+                    if number < inputs:
+                        bands[block, number - starts[block], member] += weights[pair, 0]
+    return starts, bands

@@ -11,7 +11,16 @@ read once before each loop, because the compiler must assume that any store may 
 from typing import Any
 
 from scatcli.transforms.engine import blocks
-from scatcli.transforms.engine.blocks import GROUP, LINES, MOST_FILTERS, MOST_SLICE_FILTERS, PAIR, POSITIONS
+from scatcli.transforms.engine.blocks import (
+    BAND,
+    GROUP,
+    LINES,
+    MOST_FILTERS,
+    MOST_SLICE_FILTERS,
+    OFFSET,
+    PAIR,
+    POSITIONS,
+)
 from scatcli.transforms.engine.compiling import helper
 from scatcli.transforms.engine.instructions import SCRATCH
 from scatcli.transforms.engine.simd import FLOAT, LANES, VECTOR
@@ -34,6 +43,32 @@ def transpose_tiles(start: int, count: int, filters: int) -> None:
 
 
 @helper
+def _smooth_along(
+    source: int,
+    source_map: Any,
+    operator: Any,
+    first_output: int,
+    count: int,
+    scratch: int,
+    gap: int,
+    lines_per_vector: int,
+) -> None:
+    """The first pass of a single filter, at `count` outputs."""
+    lines, line_bytes, tile = source_map.vector_lines, source_map.line_bytes, lines_per_vector * VECTOR
+    starts, bands, width = operator.starts_address, operator.bands_address, operator.band_width
+    for line in range(0, lines, GROUP):
+        for output in range(first_output, first_output + count, BAND):
+            start = starts + output // BAND * OFFSET
+            band, place = (
+                bands + output * width * FLOAT,
+                scratch + line * tile + (output - first_output) * gap,
+            )
+            blocks.smooth_lines(source + line * line_bytes, line_bytes, start, band, width, place, tile, gap)
+        if lines_per_vector > 1:
+            transpose_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
+
+
+@helper
 def smooth(
     source: int,
     source_map: Any,
@@ -47,33 +82,24 @@ def smooth(
     lines_per_vector: int,
 ) -> None:
     """Both passes of a single filter. The steps are the bytes between the result's lines and values."""
-    lines, line_bytes = source_map.vector_lines, source_map.line_bytes
-    index, weights = first_operator.index_address, first_operator.weights_address
-    pairs, outputs = first_operator.pairs, first_operator.outputs
-    second_index, second_weights = second_operator.index_address, second_operator.weights_address
-    second_pairs, positions = second_operator.pairs, second_operator.outputs
-    scratch_zero, tile = scratch + source_map.lines * VECTOR, lines_per_vector * VECTOR
-    for first_output in range(0, outputs, lines_per_vector):
-        for line in range(0, lines, GROUP):
-            for lane in range(min(lines_per_vector, outputs - first_output)):
-                entry = index_entry(index, first_output + lane, pairs)
-                place = scratch + line * tile + lane * VECTOR
-                blocks.smooth_lines(
-                    source + line * line_bytes, line_bytes, entry, weights, pairs, place, tile
-                )
-            if lines_per_vector > 1:
-                transpose_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
-        blocks.clear_vector(scratch_zero)
-        last = target + (positions - 1) * position_step
-        for position in range(0, positions, GROUP):
-            entry, place = (
-                index_entry(second_index, position, second_pairs),
-                target + position * position_step,
-            )
-            blocks.smooth_positions(scratch, entry, second_weights, second_pairs, place, position_step, last)
-        if ends_in_zero:
-            blocks.clear_vector(last + position_step)
-        target += line_step
+    index, weights = second_operator.index_address, second_operator.weights_address
+    pairs, positions, outputs = second_operator.pairs, second_operator.outputs, first_operator.outputs
+    zero = source_map.lines * VECTOR
+    # A block's outputs go to neighbouring lanes or, with samples in lanes, to a scratch line each.
+    gap = VECTOR if lines_per_vector > 1 else zero + GROUP * VECTOR
+    at_once = max(lines_per_vector, BAND)
+    for first_output in range(0, outputs, at_once):
+        count = min(at_once, outputs - first_output)
+        _smooth_along(source, source_map, first_operator, first_output, count, scratch, gap, lines_per_vector)
+        for number in range(1 if lines_per_vector > 1 else count):
+            line, last = scratch + number * gap, target + (positions - 1) * position_step
+            blocks.clear_vector(line + zero)
+            for position in range(0, positions, GROUP):
+                entry, place = index_entry(index, position, pairs), target + position * position_step
+                blocks.smooth_positions(line, entry, weights, pairs, place, position_step, last)
+            if ends_in_zero:
+                blocks.clear_vector(last + position_step)
+            target += line_step
 
 
 @helper

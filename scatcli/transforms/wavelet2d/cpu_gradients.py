@@ -9,7 +9,8 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.threads import parallel_map
 from scatcli.transforms.engine import gradient_kernel, instructions
-from scatcli.transforms.engine.cpu import CpuTransform, borrowed_arena, task_size
+from scatcli.transforms.engine.cpu import CpuTransform, task_size
+from scatcli.transforms.engine.memory import borrowed_arena
 from scatcli.transforms.engine.planning import Outline
 from scatcli.transforms.engine.recorder import MapNumbers, Program
 from scatcli.transforms.engine.samples import PreparedSamples

@@ -8,7 +8,7 @@ that was never written, or that was overwritten too soon, spoils the result.
 import numpy as np
 
 from scatcli.transforms.engine import instructions as kinds
-from scatcli.transforms.engine.blocks import GROUP, LINES, POSITIONS
+from scatcli.transforms.engine.blocks import BAND, GROUP, LINES, POSITIONS
 from scatcli.transforms.engine.simd import LANES, VECTOR
 
 
@@ -142,15 +142,36 @@ class Interpreter:
             vectors[..., : len(values)] = np.moveaxis(values, 0, -1)
             self.write_map(target, vectors)
 
-    def first_pass(self, instruction, source, first_filter, count, block):
+    def first_pass(self, instruction, source, first_filter, count):
         """Every scratch line, as (slices, output lines, vectors, LANES), up to and including its zeros."""
         index, weights = self.operator(instruction.first_operator)
         check([first_filter, first_filter + count - 1], range(weights.shape[1]), "a filter's number")
         check(index, range((source.length + 1) * VECTOR), "an index entry")
-        lines = rounded_up(source.vector_lines, block)
+        lines = rounded_up(source.vector_lines, LINES)
         places = source.offset // VECTOR + self.line_starts(source, lines)[..., None, None, None]
         values = self.read(places + index // VECTOR)  # (slices, lines, outputs, pairs, 2, LANES)
         sums = folded_sums(values[..., 0, :], values[..., 1, :], weights[:, first_filter:][:, :count])
+        return self.scratch_lines(sums, source)
+
+    def dense_first_pass(self, instruction, source):
+        """The same for a single filter, from its bands."""
+        row = self.program.operators.view(np.recarray)[instruction.first_operator]
+        starts, bands = self.tables[row.starts_address], self.tables[row.bands_address]
+        check(rounded_up(row.outputs, BAND) // BAND - 1, range(min(len(starts), len(bands))), "a band")
+        inputs = starts[:, None] // VECTOR + np.arange(row.band_width)
+        check(inputs, range(source.length), "a band's input")
+        lines = rounded_up(source.vector_lines, GROUP)
+        values = self.read(
+            source.offset // VECTOR + self.line_starts(source, lines)[..., None, None] + inputs
+        )
+        sums = np.einsum("...bwl,bwo->...bol", values, bands).reshape(*values.shape[:2], -1, LANES)
+        if not self.program.lines_in_lanes:
+            check(self.scratch.start + BAND * (source.lines + GROUP) - 1, self.scratch, "the first pass")
+        return self.scratch_lines(sums[None, :, :, : row.outputs], source)
+
+    def scratch_lines(self, sums, source):
+        """Arrange the first pass's (filters, slices, lines, outputs, LANES) sums."""
+        count, lines = len(sums), sums.shape[2]
         if self.program.lines_in_lanes:
             sums = self.in_lanes(self.out_of_lanes(sums).swapaxes(-1, -2))
         else:
@@ -171,7 +192,7 @@ class Interpreter:
         return folded_sums(values[..., 0, :], values[..., 1, :], weights)
 
     def smoothed(self, instruction, source):
-        scratch = self.first_pass(instruction, source, 0, 1, GROUP)
+        scratch = self.dense_first_pass(instruction, source)
         outputs = self.program.operators["outputs"][instruction.second_operator]
         return self.second_pass(instruction, scratch, 0, GROUP)[0, :, :, :outputs]
 
@@ -186,7 +207,7 @@ class Interpreter:
 
     def plane_wavelets(self, instruction, source, target):
         count = instruction.filter_count
-        scratch = self.first_pass(instruction, source, instruction.first_filter, count, LINES)
+        scratch = self.first_pass(instruction, source, instruction.first_filter, count)
         # The first index is the filter of the first pass, and the second that of the second.
         products = [self.second_pass(instruction, scratch, number, POSITIONS) for number in range(count)]
         sign, *corrections = self.constants(instruction)
@@ -212,13 +233,13 @@ class Interpreter:
 
     def filter_lines(self, instruction, source, target):
         count = instruction.filter_count
-        scratch = self.first_pass(instruction, source, instruction.first_filter, count, LINES)
+        scratch = self.first_pass(instruction, source, instruction.first_filter, count)
         for number in range(count):
             self.write_map(target, scratch[:, :, number::count], number)
 
     def both_passes(self, instruction, source, target):
         count, maps = instruction.filter_count, self.program.maps.view(np.recarray)
-        scratch = self.first_pass(instruction, source, instruction.first_filter, count, LINES)
+        scratch = self.first_pass(instruction, source, instruction.first_filter, count)
         for second in self.program.instructions.view(np.recarray)[self.position :][: instruction.sum_count]:
             assert second.kind == kinds.SECOND_PASS and second.first_filter % 2 + second.filter_count <= 2
             check(second.scratch_filter, range(count), "a result of the first pass")

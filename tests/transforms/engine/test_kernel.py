@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from scatcli import WaveletScattering
 from scatcli.transforms.engine import compiling, kernel, simd
+from scatcli.transforms.engine.memory import new_output
 from scatcli.transforms.engine.simd import LANES, VECTOR
 from scatcli.transforms.wavelet2d.cpu_backend import TRANSFORM
 from tests.transforms.engine.interpreter import OutOfBoundsError, interpret
@@ -96,3 +97,16 @@ def test_each_kind_of_processor_has_its_own_cache_files(monkeypatch):
         return compiling.compiled()(function).py_func.__qualname__
 
     assert cache_name("+avx2") == cache_name("+avx2") != cache_name("+avx2,+avx512f")
+
+
+def test_an_output_is_reused_only_once_no_view_of_it_is_left():
+    shape = (3, 2**19)
+    first = new_output(shape)
+    address, view = first.ctypes.data, first[1:].T
+    del first
+    second = new_output(shape)
+    assert not np.shares_memory(second, view)
+    del view
+    third = new_output(shape)
+    assert third.ctypes.data == address and third.flags.writeable
+    assert not np.shares_memory(new_output(shape), third)
