@@ -73,15 +73,18 @@ def run_instructions(
             source, target = arena + source_map.offset, arena + target_map.offset
             if kind in (instructions.SMOOTH, instructions.SMOOTH_INTO_RESULTS):
                 _smooth(instruction, source_map, target_map, first, second, arena, results, lines_in_lanes)
-            elif kind in (instructions.PLANE_WAVELETS, instructions.FILTER_LINES, instructions.FIRST_PASS):
+            elif kind in (instructions.PLANE_WAVELETS, instructions.FILTER_LINES):
                 constants, imaginary_offset = 0, 0
                 if kind == instructions.PLANE_WAVELETS:
                     constants = constant_addresses[instruction.constants]
                     imaginary_offset = maps[instruction.imaginary_target].offset - target_map.offset
                 _filter_lines(
                     instruction, source_map, target_map, first, second,
-                    constants, imaginary_offset, arena, lines_in_lanes, program, position, maps,
+                    constants, imaginary_offset, arena, lines_in_lanes,
                 )  # fmt: skip
+            elif kind == instructions.FIRST_PASS:
+                lines_per_vector = LANES if lines_in_lanes else 1
+                products.both_passes(program, position - 1, maps, first, second, arena, lines_per_vector)
                 position += instruction.sum_count
             elif kind == instructions.FILTER_SLICES:
                 first_filter, count = instruction.first_filter, instruction.filter_count
@@ -153,11 +156,8 @@ def _filter_lines(
     imaginary_offset: int,
     arena: int,
     lines_in_lanes: bool,
-    program: Array,
-    following: int,
-    maps: Array,
 ) -> None:
-    """The first pass of a bank, and then plane wavelets, the following second passes or a plain copy."""
+    """The first pass of a bank, followed by the second pass of plane wavelets or by a plain copy."""
     scratch, first_filter, count = arena + SCRATCH, instruction.first_filter, instruction.filter_count
     for slice_number in range(source_map.slices):
         source = arena + source_map.offset + slice_number * source_map.slice_bytes
@@ -169,10 +169,6 @@ def _filter_lines(
                 passes.fill_scratch(source, source_map, first, first_filter, count, scratch, output, 1)
             if instruction.kind == instructions.PLANE_WAVELETS:
                 passes.wavelets_from_scratch(scratch, second, constants, target, target_map, imaginary_offset)
-            elif instruction.kind == instructions.FIRST_PASS:
-                for number in range(following, following + instruction.sum_count):
-                    line = target + maps[program[number].target].offset - target_map.offset
-                    products.second_pass(program[number], scratch, count, second, line, target_map)
             else:
                 passes.copy_from_scratch(scratch, count, target, target_map)
             target += target_map.line_bytes

@@ -48,7 +48,6 @@ class _VolumeRecorder(Recorder):
             self.record(
                 instructions.FIRST_PASS,
                 source=maps[0],
-                target=products[following[0][0]][0],
                 first_operator=first,
                 second_operator=second,
                 first_filter=start,

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar, Literal
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Literal
 
 from scatcli.errors import InputError
 from scatcli.parameters import Parameters, Whole, parameter
@@ -37,8 +37,15 @@ class VolumeWaveletParameters(Parameters):
 
     @property
     def settings(self) -> "Settings":
-        """The present values, checked."""
-        return Settings(**self.checked().parameters())
+        """The present values, checked. Each set of values is checked only once."""
+        return _checked_settings(
+            self.J, self.wavelet, self.degree, self.order, self.oversampling, self.pooling
+        )
+
+
+@lru_cache(maxsize=128, typed=True)
+def _checked_settings(*values: Any) -> "Settings":
+    return Settings(**VolumeWaveletParameters(*values).checked().parameters())
 
 
 @dataclass(unsafe_hash=True)
@@ -92,7 +99,7 @@ class Settings(VolumeWaveletParameters, CascadeSettings):
         """The wavelets of each output path, without its power."""
         return [path[:-1] for path in self.paths] if self.pools_powers else self.paths
 
-    @property
+    @cached_property
     def path_powers(self) -> list[float]:
         return [POWERS[path[-1][1]] if path and self.pools_powers else 1.0 for path in self.paths]
 

@@ -240,6 +240,7 @@ class Interpreter:
     def both_passes(self, instruction, source, target):
         count, maps = instruction.filter_count, self.program.maps.view(np.recarray)
         scratch = self.first_pass(instruction, source, instruction.first_filter, count)
+        assert source.slices == 1
         for second in self.program.instructions.view(np.recarray)[self.position :][: instruction.sum_count]:
             assert second.kind == kinds.SECOND_PASS and second.first_filter % 2 + second.filter_count <= 2
             check(second.scratch_filter, range(count), "a result of the first pass")
