@@ -19,7 +19,9 @@ def path_ratios(coefficients: Array, wavelet: Settings) -> Array:
     each other power by the plain mean, which leaves how a pattern is arranged and how sparse it is.
     """
     sizes = coefficients[..., 1:].astype(np.float64) ** (1 / np.array(wavelet.path_powers[1:]))
-    logs = np.log(sizes + _ROUNDING * sizes.max(axis=-1, keepdims=True) + 1e-30)
+    largest = sizes.max(axis=-1, keepdims=True)
+    # A blank volume gets zeros. Huge negative logarithms would swamp the spread of all the others.
+    logs = np.log(sizes + np.where(largest > 0, _ROUNDING * largest, 1))
     with_order_0 = np.insert(logs, 0, 0, axis=-1)  # so that the first layer is divided by 1
     return (logs - with_order_0[..., _divisors(wavelet)]).astype(np.float32)
 

@@ -141,8 +141,8 @@ def both_passes(
 ) -> None:
     """Carry out the FIRST_PASS at `position` and the second passes after it, on a map of one slice."""
     instruction, scratch = program[position], arena + SCRATCH
-    source_map, line = maps[instruction.source], 0
-    for output in range(0, first.outputs, lines_per_vector):
+    source_map = maps[instruction.source]
+    for line, output in enumerate(range(0, first.outputs, lines_per_vector)):
         _first_pass(
             instruction, arena + source_map.offset, source_map, first, scratch, output, lines_per_vector
         )
@@ -150,4 +150,3 @@ def both_passes(
             target_map = maps[program[number].target]
             target = arena + target_map.offset + line * target_map.line_bytes
             _second_pass(program[number], scratch, instruction.filter_count, second, target, target_map)
-        line += 1

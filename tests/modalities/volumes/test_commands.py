@@ -101,6 +101,7 @@ def test_only_the_first_layer_of_the_ratios_follows_the_contrast():
     plain, bright = path_ratios(coefficients, estimator.settings)
     is_first_mean = (estimator.paths[1:, 1, 0] < 0) & (estimator.powers[1:] == 1)
     np.testing.assert_allclose(bright - plain, np.log(3) * is_first_mean, atol=1e-4)
+    assert not path_ratios(0 * coefficients, estimator.settings).any()
 
 
 def test_near_copies_link_and_strangers_do_not():
