@@ -142,12 +142,12 @@ class Interpreter:
             vectors[..., : len(values)] = np.moveaxis(values, 0, -1)
             self.write_map(target, vectors)
 
-    def first_pass(self, instruction, source, first_filter, count):
+    def first_pass(self, instruction, source, first_filter, count, block=LINES):
         """Every scratch line, as (slices, output lines, vectors, LANES), up to and including its zeros."""
         index, weights = self.operator(instruction.first_operator)
         check([first_filter, first_filter + count - 1], range(weights.shape[1]), "a filter's number")
         check(index, range((source.length + 1) * VECTOR), "an index entry")
-        lines = rounded_up(source.vector_lines, LINES)
+        lines = rounded_up(source.vector_lines, block)
         places = source.offset // VECTOR + self.line_starts(source, lines)[..., None, None, None]
         values = self.read(places + index // VECTOR)  # (slices, lines, outputs, pairs, 2, LANES)
         sums = folded_sums(values[..., 0, :], values[..., 1, :], weights[:, first_filter:][:, :count])
@@ -239,7 +239,7 @@ class Interpreter:
 
     def both_passes(self, instruction, source, target):
         count, maps = instruction.filter_count, self.program.maps.view(np.recarray)
-        scratch = self.first_pass(instruction, source, instruction.first_filter, count)
+        scratch = self.first_pass(instruction, source, instruction.first_filter, count, GROUP)
         assert source.slices == 1
         for second in self.program.instructions.view(np.recarray)[self.position :][: instruction.sum_count]:
             assert second.kind == kinds.SECOND_PASS and second.first_filter % 2 + second.filter_count <= 2
