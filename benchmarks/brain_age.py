@@ -80,23 +80,22 @@ def calibration(folder: Path) -> None:
     random, lines = np.random.default_rng(0), {}
     for site, table in pd.read_csv(experiment.folder / "predictions.csv").groupby("site"):
         controls = table.index[table.DX_GROUP == 2]
-        if len(controls) >= CONTROLS:
-            errors = []
-            for _ in range(50):
-                drawn = table.loc[random.choice(controls, CONTROLS, replace=False)]
-                line, rest = (
-                    SiteCalibration.fit(drawn.target.to_numpy(), drawn.prediction.to_numpy()),
-                    table.drop(drawn.index),
-                )
-                errors.append(
-                    [
-                        (rest.prediction - rest.target).abs().mean(),
-                        (line(rest.prediction) - rest.target).abs().mean(),
-                    ]
-                )
-            lines[site] = np.mean(errors, axis=0)
-    summary = pd.DataFrame(lines, index=["before", "after"]).T
-    print(summary.round(2), "\nmean over sites:", summary.mean().round(2).to_dict())
+        errors, count = [], min(CONTROLS, len(controls))
+        for _ in range(50 if count < len(controls) else 1):
+            drawn = table.loc[random.choice(controls, count, replace=False)]
+            line = SiteCalibration.fit(drawn.target.to_numpy(), drawn.prediction.to_numpy())
+            rest = table.drop(drawn.index)
+            errors.append(
+                [(values - rest.target).abs().mean() for values in (rest.prediction, line(rest.prediction))]
+            )
+        lines[site] = [count, *np.mean(errors, axis=0)]
+    summary = pd.DataFrame(lines, index=["controls", "before", "after"]).T
+    print(summary.round(2))
+    for sites in (summary, summary[summary.controls == CONTROLS]):
+        gains = (sites.after < sites.before).sum()
+        print(
+            f"{len(sites)} sites, of which {gains} gain: {sites.before.mean():.2f} to {sites.after.mean():.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def measure(name: str, folder: Path) -> str:
         table.to_csv(folder / "table.csv", index=False, float_format="%.6g")
         task = "regression" if target.dtype.kind == "f" else "classification"
         dataset = {"path": "table.csv", "target": "y", "task": task}
-    split = {"repeats": 1 if name in ("tall", "wide") else 5}
+    split = {"repeats": 1} if name in ("tall", "wide") else {"repeats": 4, "seed": 100}
     (folder / "config.yaml").write_text(json.dumps({"dataset": dataset, "split": split}))
     command = [sys.executable, "-m", "scatcli", "evaluate", "config.yaml", "--json", "-q", "--threads", "1"]
     environment = os.environ | {"SCAT_CACHE": str(folder / "cache"), "SCAT_RESULTS": str(folder / "results")}

@@ -3,8 +3,8 @@ title: "ABIDE: age from every FreeSurfer measure"
 dataset: {name: abide, measures: [thickness, area, volume, aseg]}
 split: {train_size: 0.8, repeats: 10}
 unskew: true
-model: {kind: kernel_ridge, log_target: true, gamma: [0.15, 0.4, 1.0], alpha: [0.7, 0.2, 0.05]}
+model: {log_target: true, gamma: [0.15, 0.4], alpha: [0.5, 0.15, 0.05], kind: kernel_ridge}
 average: auto
 search:
-  - {transform.kind: none, model.kind: [kernel_ridge, relevance]}
-  - {transform.kind: covariance, transform.J: 3, transform.order: 1}
+  - {transform.kind: none, model.kind: relevance}
+  - {transform.kind: covariance, transform.J: 3, transform.order: 1, transform.operator: inverted}
