@@ -82,6 +82,12 @@ def label_by_pattern(by_folder: Dataset, spec: DatasetSpec) -> Dataset:
     is_grouping = roles.get("group") in ("fold", "group") and can_be_held_out(cells["group"], targets)
     if subjects is None and is_grouping:
         subjects = own_where_unknown(cells["group"], ids)
+    folders = by_folder.targets
+    if subjects is None and "target" in roles and "group" not in roles and _are_subjects(folders, targets):
+        subjects = folders
+        notes.append(
+            f"Folders such as {folders[0]} are read as subjects, each kept on one side of every split."
+        )
     test = by_folder.official_test
     if "split" in roles:
         test = official_test(_parts(cells["split"], ids), targets, notes, by_folder.samples.holds_labels)
@@ -95,6 +101,11 @@ def label_by_pattern(by_folder: Dataset, spec: DatasetSpec) -> Dataset:
         trainable=trainable_rows(conditions, spec.train_where, notes) if spec.train_where else None,
         notes=notes,
     )
+
+
+def _are_subjects(folders: Array, targets: Array) -> bool:
+    """Where names give the labels, folders usually gather one person's files."""
+    return "" not in folders and can_be_held_out(folders, targets)
 
 
 def _field_for(role: str, fields: dict[str, Array], spec: DatasetSpec) -> str | None:

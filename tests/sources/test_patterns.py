@@ -65,6 +65,14 @@ def test_a_pattern_that_does_not_fit_says_why(read, pattern, keys, message):
         read(pattern, **keys)
 
 
+def test_folders_are_subjects_where_names_give_the_labels(tmp_path):
+    people = ["ann", "bo", "cy", "di", "ed"]
+    for name in (f"{person}/{label}.wav" for person in people for label in ("no", "yes")):
+        write_sound(tmp_path / name, np.zeros(9))
+    spec = DatasetSpec(path=tmp_path, pattern="{label}.wav")
+    assert modality_of(spec).read(spec, None).subjects.tolist() == sorted(2 * people)
+
+
 def test_a_pattern_needs_no_yaml_quotes_on_the_command_line(tmp_path):
     config = read_config(str(tmp_path), ("dataset.pattern={label}_{}.wav",), every_key())
     assert config.tree["dataset"]["pattern"] == "{label}_{}.wav"
