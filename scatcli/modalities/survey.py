@@ -121,6 +121,7 @@ def _mapped(
     first = samples.read(rows[:1])
     is_array = isinstance(first, np.ndarray)
     per_task = max(_STACK_VALUES // first[0].size, 1) if is_array else _FILES_PER_TASK
+    del first  # it may be a long recording, and is about to be read again
     per_chunk = thread_count() * per_task * (1 if is_array else _TASKS_PER_WRITE)
 
     def task(part: Array) -> list[Result]:
