@@ -13,12 +13,14 @@ from scatcli.models.folds import Fold, rows_of, training_part
 from scatcli.models.linalg import column_means, inner, squared_norms
 from scatcli.models.parameters import AffineParameters
 from scatcli.models.targets import class_weights
+from scatcli.threads import parallel_algebra, thread_count
 from scatcli.transforms.principal import principal_axes
 
 _BETAS = [0.0, *(float(f"{beta:.2g}") for beta in np.logspace(-5, 0.5, 34))]
 _GRAM_ROWS = 10_000  # a 400 MB matrix
 _GRAM_CLASS_ROWS = 1000
 _SMALL_CLASS_ROWS = 50
+_PARALLEL_VALUES = 2**22
 
 
 class AffineClassifier(AffineParameters, TunedModel):
@@ -89,12 +91,20 @@ class AffineClassifier(AffineParameters, TunedModel):
         means = np.empty((len(counts), X.shape[1]), X.dtype)
         # A class with few samples keeps zero directions, which cost beta and gain nothing.
         self.axes_ = np.zeros((limit, *means.shape), X.dtype)
-        for label, count in enumerate(counts):
+
+        def fit_class(label: int) -> None:
             members = X[y == label]
             means[label] = column_means(members)
             members -= means[label]
-            axes = principal_axes(members, min(limit, count - 1))
+            axes = principal_axes(members, min(limit, len(members) - 1))
             self.axes_[: len(axes), label] = axes
+
+        # Copying and eigenproblems gain little from BLAS's threads, so many large classes run side by side.
+        if 2 <= thread_count() <= len(counts) / 2 and X.size > _PARALLEL_VALUES:
+            parallel_algebra(fit_class, range(len(counts)))
+        else:
+            for label in range(len(counts)):
+                fit_class(label)
         # Measured from the middle of the data, float32 distances keep their digits.
         self.centre_ = column_means(means)
         self.means_ = means - self.centre_

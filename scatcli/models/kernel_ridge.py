@@ -11,14 +11,14 @@ from scatcli.arrays import Array
 from scatcli.models.base import Point
 from scatcli.models.closed_form import LeastSquaresFolds
 from scatcli.models.folds import Fold
-from scatcli.models.kernels import KernelSum, Products, kernel_groups
+from scatcli.models.kernels import KernelSum, Products, gaussian_sums, kernel_groups
 from scatcli.models.linalg import cholesky
 from scatcli.models.parameters import KernelRidgeParameters
 from scatcli.models.systems import KernelSystem, working_type
 
 EXACT_ROWS = 24_000  # a 2.3 GB kernel matrix
-BLOCK_ROWS = 8_000
-SWEEPS = 3
+BLOCK_ROWS = 6_000
+SWEEPS = 2
 _DOUBLE_PRECISION_ROWS = 2_000
 _WEIGHTED_DOUBLE_ROWS = 12_000  # a rare class has tiny penalties, which float32 would round away
 _NEIGHBOURS = 64
@@ -62,22 +62,26 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
         self.weights_ = np.array([weights[place] for place in range(len(grid))])
 
     def _solve_by_blocks(self, targets: Array, penalties: Array, point: Point) -> Array:
-        """Block Gauss-Seidel: each block in turn fits exactly what the others leave unexplained."""
-        rows, weights = self.support_, np.zeros_like(targets)
+        """Block Gauss-Seidel: each block in turn fits exactly what the others leave unexplained.
+
+        After any step, the weights lean towards the block that came last. Their mean over the steps of
+        the last sweep does not, and predicts about as well as one or two more sweeps would.
+        """
+        rows, weights, mean = self.support_, np.zeros_like(targets), np.zeros_like(targets)
         # Neighbouring rows, such as the copies of one image, converge fastest in the same block.
         runs = np.array_split(np.arange(len(rows)), -(-len(rows) // _NEIGHBOURS))
         for sweep in range(SWEEPS):
             order = np.concatenate([runs[run] for run in np.random.default_rng(sweep).permutation(len(runs))])
             blocks = np.array_split(order, -(-len(rows) // BLOCK_ROWS))
             for block in blocks:
-                members, unexplained = rows[block], targets[block]
-                for other in blocks:
-                    if other is not block and weights[other].any():
-                        kernel = Products(members, rows[other], self.device).kernel(point, reuse=False)
-                        unexplained -= kernel @ weights[other]
+                members, weights[block] = rows[block], 0
+                others = np.flatnonzero(weights.any(axis=1))
+                explained = gaussian_sums(members, rows[others], weights[others], point["gamma"], self.device)
                 kernel = Products(members, members, self.device).kernel(point, reuse=False)
-                weights[block] = _solve(kernel, point["alpha"], penalties[block], unexplained)
-        return weights
+                weights[block] = _solve(kernel, point["alpha"], penalties[block], targets[block] - explained)
+                if sweep == SWEEPS - 1:
+                    mean += weights / len(blocks)
+        return mean
 
     def _fold_scores(
         self, X: Array, y: Array, folds: list[Fold], scored_copies: int

@@ -5,7 +5,10 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.models.base import Point, TunedModel
 from scatcli.models.linalg import column_means, inner, spread, squared_norms
-from scatcli.threads import parallel_map
+from scatcli.threads import parallel_algebra, parallel_map, thread_count
+
+_TILE = 2048, 256  # rows, and rows of the support
+_DEVICE_TILE = 8192, 8192
 
 
 class Products:
@@ -40,6 +43,26 @@ class Products:
         else:
             parallel_map(fill, starts)
         return result
+
+
+def gaussian_sums(rows: Array, support: Array, weights: Array, gamma: float, device: str) -> Array:
+    """exp(-gamma |row - support|^2) @ weights, a tile at a time, so that the kernel stays in the cache."""
+    # Two more columns put the whole exponent into one product.
+    left = np.column_stack([2 * gamma * rows, -gamma * squared_norms(rows), np.ones(len(rows), rows.dtype)])
+    height, width = _TILE if device == "cpu" else _DEVICE_TILE
+
+    def add_up(starts: Array) -> Array:
+        sums = np.zeros((len(rows), weights.shape[1]), weights.dtype)
+        for start in starts:
+            some = support[start : start + width]
+            right = np.column_stack([some, np.ones(len(some), some.dtype), -gamma * squared_norms(some)])
+            for top in range(0, len(rows), height):
+                tile = inner(left[top : top + height], right, device)
+                sums[top : top + height] += np.exp(tile, out=tile) @ weights[start : start + width]
+        return sums
+
+    shares = np.array_split(np.arange(0, len(support), width), thread_count() if device == "cpu" else 1)
+    return np.sum(parallel_algebra(add_up, shares), axis=0)
 
 
 def kernel_groups(grid: list[Point]) -> list[tuple[Point, list[int]]]:

@@ -55,6 +55,7 @@ def test_sweeps_over_blocks_converge_to_the_exact_solution(monkeypatch):
     exact = scores()
     monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 300)
     monkeypatch.setattr(kernel_ridge, "BLOCK_ROWS", 250)
+    monkeypatch.setattr("scatcli.models.kernels._TILE", (100, 70))
     assert np.mean(scores().argmax(axis=1) == exact.argmax(axis=1)) > 0.98
     monkeypatch.setattr(kernel_ridge, "SWEEPS", 60)
     np.testing.assert_allclose(scores(), exact, atol=2e-3)
