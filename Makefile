@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= cuda
 SCAT_RESULTS ?= results
 export SCAT_RESULTS
 
@@ -17,7 +18,7 @@ unaugmented = $(SCAT) config $(1)-best --set augment.copies=0 --set 'augment.sca
 	--set 'title="$(2), best recipe, without augmentation"' > $(SCAT_RESULTS)/$(1)-unaugmented.yaml \
 	&& $(call evaluate,$(SCAT_RESULTS)/$(1)-unaugmented.yaml)
 
-.PHONY: demo test lint bench bench-workloads bench-networks beyond-the-paper publish published-files \
+.PHONY: demo test lint bench bench-workloads bench-networks check-gpu beyond-the-paper publish published-files \
 	$(addprefix reproduce-,table1 table1-svm table2 table3 figures cst)
 
 demo: $(VENV)/.base
@@ -33,7 +34,12 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
-	for name in wavelet processes affine covariance; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in wavelet signals volumes scaling processes affine covariance; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
+
+# Another device: make check-gpu DEVICE=mps
+check-gpu: $(VENV)/.bench $(VENV)/.networks
+	$(BIN)/python benchmarks/check_gpu.py --device $(DEVICE)
 
 bench-workloads: $(VENV)/.base
 	$(BIN)/python benchmarks/workloads.py

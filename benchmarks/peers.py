@@ -8,10 +8,14 @@ from importlib.resources import files
 
 import numpy as np
 import torch
+from kymatio.scattering2d.frontend import base_frontend
 from kymatio.scattering2d.frontend.numpy_frontend import ScatteringNumPy2D
 from kymatio.scattering2d.frontend.torch_frontend import ScatteringTorch2D
 
 Transform = Callable[[np.ndarray], object]
+
+# Making the filters takes seconds, and both front ends make the same ones.
+base_frontend.filter_bank = cache(base_frontend.filter_bank)
 
 
 def _without_gradients(module: torch.nn.Module, device: str) -> Transform:

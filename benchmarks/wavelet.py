@@ -65,6 +65,7 @@ OTHERS = [
     Case([(28, 28)], 3, 6, threads=1),
     Case([(256, 256)], 3, 8, threads=1),
 ]
+COLUMNS = "Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT"
 BATCH_PIXELS = 2**22
 PEER_BATCH_PIXELS = (2**14, 2**16, 2**18, 2**19)
 GPU_BATCH_FACTOR = 8
@@ -224,7 +225,7 @@ def main() -> None:
     if arguments.new_sizes:
         new_sizes()
         return
-    heading("Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT")
+    heading(*COLUMNS)
     for case in HEADLINE + FEW_IMAGES + ([] if arguments.headline else OTHERS):
         use_threads(case.threads or threads)
         compare(case, arguments.device, arguments.headline)
