@@ -36,6 +36,7 @@ class Split(Section):
         None, "Default: 5 random splits; otherwise 1, as on a whole official training part.", le=10_000
     )
     folds: int = key(5, "Folds of the search, inside the training part.", strict=True, ge=2, le=10_000)
+    hold_out: bool = key(False, "Search on the first of those folds alone: one validation set.")
     search_rows: Count | None = key(
         None, "Search on at most so many rows. Default: all; 5,000 for kernel models."
     )

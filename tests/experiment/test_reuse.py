@@ -1,5 +1,6 @@
 """Work is done once, and only where it is needed."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import h5py
 import numpy as np
 import pytest
 
+from scatcli.experiment.plan.experiment import Experiment
+from scatcli.experiment.run.learner import Learner
 from scatcli.modalities.images.encoder import ImageEncoder
 from scatcli.pipeline.pipeline import Pipeline
 from tests.commands import scat, scat_json, sets
@@ -100,3 +103,20 @@ def test_short_commands_load_only_what_they_need(photos, tmp_path):
     assert not libraries_loaded_by("--help") & {"numpy", "pydantic"}
     assert not libraries_loaded_by("evaluate", photos, *SEARCH) & {*never, "sklearn", "numba", "pandas"}
     assert not libraries_loaded_by("predict", tmp_path / "m.h5", photos / "slant/0-00.png") & never
+
+
+def test_a_hold_out_is_the_first_fold_and_caches_no_bulky_loser(photos, batch_sizes):
+    settings = {"search": {"transform.J": [1, 2]}, "transform.oversampling": 1, "model.beta": 0.1}
+    settings |= {"model.kind": "affine", "average": 1}
+    folds = Experiment.open(photos, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
+    run, learner = folds.first_run(), Learner(folds.store, folds.dataset)
+    parts, recipe = run.parts(), run.row.candidates[0].recipe
+    first, *others = run.splitter.folds(parts, run.seed)
+
+    held_out = scat_json("cv", photos, *sets(settings | {"split.hold_out": True}))
+    assert set(batch_sizes[-4:]) == {len(first.train), len(first.test)}
+    assert not folds.store.holds(folds.store.encoding(recipe).encoders()[0], parts.train).any()
+    assert len(held_out["candidates"]) == 2
+    alone = learner.refitted_scores(recipe, parts, [first], None)
+    among_all = learner.refitted_scores(recipe, parts, [first, *others], None)
+    np.testing.assert_array_equal(alone, among_all[:, : len(first.test)])

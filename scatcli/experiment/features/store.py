@@ -21,6 +21,7 @@ from scatcli.threads import thread_count
 BLOCK_BYTES = 2**25  # of one shard, or one block of rows in flight
 _SHARD_SECONDS = 5.0  # the most work that a kill loses
 _VALUES_PER_THREAD = 2**24  # of decoded samples held at once
+_BULKY = 4  # coefficients for each value of a sample
 
 
 class FeatureStore:
@@ -49,6 +50,17 @@ class FeatureStore:
         self.compute(encoding.encoders(copies), rows)
         keys = self.survey.keys[rows]
         return _stacked(encoding, copies, lambda encoder: self._shards(encoder).read(keys))
+
+    def load_once(self, encoding: Encoding, rows: Array, copies: int = 0) -> Array:
+        """`load`, for rows that will not be wanted again. It adds nothing bulky to the cache."""
+        if self.is_bulky(encoding) and not all(self.holds(e, rows).all() for e in encoding.encoders(copies)):
+            return _encoded(encoding, copies, self._batch(rows))
+        return self.load(encoding, rows, copies)
+
+    def is_bulky(self, encoding: Encoding) -> bool:
+        """Whether it gives so many values that computing them takes hardly longer than storing them."""
+        largest_sample = self.survey.shapes.prod(axis=1).max()
+        return self._is_cached(encoding) and self.width(encoding.encoders()) > _BULKY * largest_sample
 
     def blocks(
         self, wanted: list[tuple[Encoding, int]], rows: Array, width: int

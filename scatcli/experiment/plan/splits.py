@@ -104,7 +104,8 @@ class Splitter:
             is_held = self.linked(np.isin(units, units[rows[held]]))
             train = rows[train][~is_held[rows[train]]]
             folds.append(Parts(train, rows[held], parts.unlabelled[~is_held[parts.unlabelled]]))
-        return [fold for fold in folds if len(np.unique(self.dataset.targets[fold.train])) > 1]
+        folds = [fold for fold in folds if len(np.unique(self.dataset.targets[fold.train])) > 1]
+        return folds[:1] if self.split.hold_out else folds
 
     def thinned(self, parts: Parts, size: int | None, seed: int, keep_rare: bool = False) -> Parts:
         """At most `size` training rows: the classes in proportion or, with `keep_rare`, equally."""

@@ -1,6 +1,8 @@
 """Fits a recipe's pipeline on given rows. The search and the final training both go through it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,24 +71,25 @@ class Learner:
 
     def refitted_scores(self, recipe: Recipe, parts: Parts, folds: list[Parts], limit: int | None) -> Array:
         """(grid, the folds' test rows, columns) scores, with every step fitted again in each fold."""
-        # All is loaded first, so that the folds share nothing but arrays and can run side by side.
-        loaded = _Loaded(parts.train, self._load(recipe, parts.train, limit))
+        encoding, copies = self.store.encoding(recipe), self._copy_count(recipe, len(parts.train), limit)
+        load: Callable[[Array], Array] = partial(self.store.load_once, encoding, copies=copies)
+        if len(folds) > 1:  # all is loaded first, so that they share only arrays and can run side by side
+            load = _Loaded(parts.train, self.store.load(encoding, parts.train, copies)).of
         spare, classes = self._unlabelled(recipe, parts.unlabelled), np.unique(self.targets[parts.train])
-        variants = loaded.values.shape[1]
-        scored = variants if self.store.encoding(recipe).scores_copies else 1
+        scored = 1 + copies if encoding.scores_copies else 1
 
         def score(fold: Parts) -> Array:
             pipeline = self.pipeline(recipe)
-            features = self._fit_features(pipeline, loaded.of(fold.train), fold, spare)
+            features = self._fit_features(pipeline, load(fold.train), fold, spare)
             context = self.context.take(np.repeat(fold.test, scored))
-            held_out = pipeline.features(_as_rows(loaded.of(fold.test)[:, :scored]), context)
-            targets = np.repeat(self.targets[fold.train], variants)
+            held_out = pipeline.features(_as_rows(load(fold.test)[:, :scored]), context)
+            targets = np.repeat(self.targets[fold.train], 1 + copies)
             scores = pipeline.model.score_grid(features, targets, held_out, classes)
             return (
                 scores.reshape(len(scores), len(fold.test), scored, -1).mean(axis=2) if scored > 1 else scores
             )
 
-        is_light = self.fit_side_by_side([recipe] * len(folds), parts, limit)
+        is_light = len(folds) > 1 and self.fit_side_by_side([recipe] * len(folds), parts, limit)
         return np.concatenate(parallel_algebra(score, folds) if is_light else list(map(score, folds)), axis=1)
 
     def shared_scores(self, recipe: Recipe, parts: Parts, folds: list[Parts], limit: int | None) -> Array:
@@ -105,11 +108,14 @@ class Learner:
         return scores[:, np.concatenate([test for _, test in places])]
 
     def _load(self, recipe: Recipe, rows: Array, limit: int | None = None) -> Array:
-        """Training rows with their copies, if they fit in memory beside the model's own arrays."""
-        encoding = self.store.encoding(recipe)
-        copies = encoding.copy_count(len(rows), limit)
-        check_memory(*self.learning_size(recipe, len(rows) * (1 + copies)))
-        return self.store.load(encoding, rows, copies)
+        """Training rows with their copies."""
+        return self.store.load(self.store.encoding(recipe), rows, self._copy_count(recipe, len(rows), limit))
+
+    def _copy_count(self, recipe: Recipe, samples: int, limit: int | None) -> int:
+        """The copies that each training sample gets, if they fit in memory beside the model's own arrays."""
+        copies = self.store.encoding(recipe).copy_count(samples, limit)
+        check_memory(*self.learning_size(recipe, samples * (1 + copies)))
+        return copies
 
     def _unlabelled(self, recipe: Recipe, rows: Array) -> _Loaded | None:
         """None unless a step learns from such rows."""

@@ -143,6 +143,8 @@ class _Folds:
     def _scored(self, numbers: list[int]) -> tuple[list[Trial], list[_Leader]]:
         learner, recipes = self.learner, [self.row.candidates[number].recipe for number in numbers]
         samples, encodings = len(self.parts.train), [learner.store.encoding(recipe) for recipe in recipes]
+        if len(self.folds) == 1 and not self.stacks:  # each candidate is then read only once
+            encodings = [encoding for encoding in encodings if not learner.store.is_bulky(encoding)]
         # Together, so that each sample is decoded once.
         learner.store.compute(training_encoders(encodings, samples, self.limit), self.parts.train)
         held_out_scores = learner.shared_scores if self.stacks else learner.refitted_scores
