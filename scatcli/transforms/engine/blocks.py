@@ -144,10 +144,10 @@ def filter_slices(
 
 
 def _store_responses(responses: list[tuple[Int, Vector, Vector]], imaginary_offset: Int) -> None:
-    """The modulus or, where `imaginary_offset` is not 0, both parts."""
+    """The squared modulus or, where `imaginary_offset` is not 0, both parts."""
     with imaginary_offset.when_equal(0):
         for address, real, imaginary in responses:
-            address.store(real.hypot(imaginary))
+            address.store((real * real).plus_product(imaginary, imaginary))
     with imaginary_offset.unless_equal(0):
         for address, real, imaginary in responses:
             address.store(real)
@@ -206,8 +206,19 @@ def oblique_wavelets(
         shared = cos_cos.plus_product(correction.broadcast(), (means + position * VECTOR).load())
         address = target + position * VECTOR
         responses.append((address, shared - sin_sin, sin_cos + cos_sin))
-        responses.append((address + map_stride, shared + sin_sin, (sin_cos - cos_sin) * sign.broadcast()))
+        responses.append((address + map_stride, shared + sin_sin, sin_cos - cos_sin))
     _store_responses(responses, imaginary_offset)
+    with imaginary_offset.unless_equal(0):  # a modulus does not depend on the sign
+        for address, _, imaginary in responses[1::2]:
+            (address + imaginary_offset).store(imaginary * sign.broadcast())
+
+
+@inlined
+def take_roots(target: Int, map_stride: Int) -> None:
+    """Turn the squares that a block of wavelets has stored into moduli."""
+    for start, position in product((target, target + map_stride), range(POSITIONS)):
+        place = start + position * VECTOR
+        place.store(place.load().sqrt())
 
 
 @inlined

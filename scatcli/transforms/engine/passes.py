@@ -148,27 +148,28 @@ def wavelets_from_scratch(
     pairs, filters = operator.pairs, operator.filters
     map_bytes, zero = target_map.total_bytes, target + target_map.length * VECTOR
     sign, corrections, means = constants, constants + FLOAT, scratch - SCRATCH
+    # A block's roots are taken after the next block. Straight away, they would wait for their squares.
+    squares = 0
     for position in range(0, operator.outputs, POSITIONS):
         entry, place = index_entry(index, position, pairs), target + position * VECTOR
         blocks.axial_wavelets(
             scratch, entry, weights, pairs, filters, corrections, means, place, map_bytes, imaginary_offset
         )
+        if squares:
+            blocks.take_roots(squares, map_bytes)
+        squares = 0 if imaginary_offset else place
         for pair in range(1, filters >> 1):
             source, taps = scratch + 2 * pair * VECTOR, weights + 2 * pair * FLOAT
             correction, place = corrections + (pair + 1) * FLOAT, place + 2 * map_bytes
             blocks.oblique_wavelets(
-                source,
-                entry,
-                taps,
-                pairs,
-                filters,
-                correction,
-                means,
-                place,
-                map_bytes,
-                imaginary_offset,
-                sign,
-            )
+                source, entry, taps, pairs, filters, correction, means, place, map_bytes,
+                imaginary_offset, sign,
+            )  # fmt: skip
+            if squares:
+                blocks.take_roots(squares, map_bytes)
+                squares = place
+    if squares:
+        blocks.take_roots(squares, map_bytes)
     for number in range(filters - 1):
         blocks.clear_vector(zero + number * map_bytes)
         if imaginary_offset:
