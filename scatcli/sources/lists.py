@@ -15,6 +15,7 @@ from scatcli.sources.parts import official_test, part_named
 from scatcli.sources.patterns import used_fields
 from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
 from scatcli.sources.scanning import FileType
+from scatcli.sources.sheets.cells import holds_numbers
 from scatcli.sources.sheets.ids import subject_column
 from scatcli.sources.sheets.names import abridge, find_column, match_column
 from scatcli.sources.sheets.regions import is_region
@@ -134,7 +135,9 @@ def _path_columns(sheet: pd.DataFrame, file_type: FileType) -> list[str]:
         sample = cells.head(200)
         return 2 * sum(map(file_type.matches, sample)) > (sample != "").sum()
 
-    return [column for column in sheet.columns if mostly_files(sheet[column])]
+    # A glance passes over the columns of numbers, of which a table of measurements may have thousands.
+    firsts = zip(sheet.columns, sheet.head(5).to_numpy().T, strict=True)
+    return [column for column, cells in firsts if not holds_numbers(cells) and mostly_files(sheet[column])]
 
 
 def _path_column(sheet: pd.DataFrame, chosen: str | list[str] | None, file_type: FileType) -> str:

@@ -133,12 +133,14 @@ def looks_recorded(path: Path, needs_labels: bool) -> bool:
         frame = read_instants(path, _ROWS_SEEN // 10)
     except InputError:
         return False
+    if len(frame) < (500 if needs_labels else 50):
+        return False
     roles = _roles([frame], _NO_KEYS, path)
     if needs_labels and not ("target" in roles and _is_stepwise([frame[roles["target"]]])):
         return False
     measured = frame.select_dtypes("number").drop(columns=list(roles.values()), errors="ignore")
     varying = [name for name in measured if _is_channel(name, [frame]) and measured[name].std() > 0]
-    if len(frame) < (500 if needs_labels else 50) or not varying:
+    if not varying:
         return False
     if (stated_rate(frame) or 0) > 1:
         return True
