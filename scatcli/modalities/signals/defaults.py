@@ -1,6 +1,6 @@
 """The candidates that are stacked on signals where the config has no search.
 
-They depend on the signals' length, rate, channels and number, and on nothing else.
+They depend on the signals' length, rate, channels, number and range of sizes, and on nothing else.
 """
 
 import math
@@ -8,9 +8,10 @@ import math
 import numpy as np
 
 from scatcli.config.schema import Choices
+from scatcli.modalities.base import Data
+from scatcli.modalities.signals.new_signals import size_range
 from scatcli.modalities.signals.recipe import SignalRecipe
 from scatcli.modalities.signals.recordings import Form
-from scatcli.modalities.survey import Survey
 from scatcli.sources.dataset import Task
 
 _LOWEST_SOUND_RATE = 4000  # hertz
@@ -20,12 +21,12 @@ _MOST_FRAMES = 512  # of a series
 _LONGEST_RAW = 512
 _MOST_KERNEL_SAMPLES = 70_000  # its time grows with the square
 _MOST_RAW_VALUES = 4096
+_UNEVEN_SIZES = 2  # the ratio of the greatest standard deviation to the least
 _FEW_CHANNELS = 12
 
 
-def default_search(
-    base: SignalRecipe, chosen: set[str], survey: Survey, form: Form, task: Task
-) -> list[Choices]:
+def default_search(base: SignalRecipe, chosen: set[str], data: Data, form: Form, task: Task) -> list[Choices]:
+    survey = data.survey
     count, channels = len(survey.keys), int(survey.shapes[0, 0])
     length = int(np.median(survey.shapes[:, 1]))
     kernel, linear = _models(count, task)
@@ -34,7 +35,12 @@ def default_search(
     if length >= _SHORTEST_CLIP or (is_sound and length >= _SHORTEST_CLIP // 4):
         blocks += _clips(length, form.rate if is_sound else None)
     if not blocks or (length <= _LONGEST_SERIES and not is_sound):
-        blocks += _series(length, channels)
+        series = _series(length, channels)
+        blocks += series
+        least, greatest = size_range(data.dataset.samples, np.arange(count))
+        if channels <= 2 and greatest > _UNEVEN_SIZES * least:
+            # Size would hide shape, so the leading candidates are also tried without it.
+            blocks += [block | {"preprocess.standardize": True} for block in series[:3]]
     if channels > 2:
         # Among sensors, much is told by each channel's level, and by how the channels move together.
         levels = {

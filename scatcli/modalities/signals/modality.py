@@ -59,7 +59,7 @@ class SignalModality(Modality[SignalRecipe]):
         return sketch_signals(stack)
 
     def default_search(self, base: SignalRecipe, chosen: set[str], data: Data, task: Task) -> list[Choices]:
-        return defaults.default_search(base, chosen, data.survey, cast(Signals, data.dataset).form, task)
+        return defaults.default_search(base, chosen, data, cast(Signals, data.dataset).form, task)
 
     def settings_to_run(self, recipe: SignalRecipe, data: Data, notes: list[str]) -> dict[str, Any]:
         lengths = data.survey.shapes[:, 1]

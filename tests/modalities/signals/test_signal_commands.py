@@ -75,6 +75,16 @@ def test_series_of_one_length_learn_numbers_and_refuse_another_length(tmp_path):
     assert "has 640 samples" in refusal("predict", tmp_path / "model.h5", tmp_path / "long.npy")
 
 
+def test_shape_is_learned_among_series_of_very_different_sizes(tmp_path):
+    random = np.random.default_rng(0)
+    labels = np.arange(60) % 2
+    waves = np.sin((0.3 + 0.1 * labels[:, None]) * np.arange(64) + random.uniform(0, 6, (60, 1)))
+    sizes = 10 ** random.uniform(-6, 2, (60, 1))
+    np.savez(tmp_path / "set.npz", X=sizes * (waves + random.normal(0, 0.3, waves.shape)), y=labels)
+    results = scat_json("evaluate", tmp_path / "set.npz", *sets({"dataset.axes": "NT"}), *ONCE)
+    assert results["rows"][0]["metrics"]["error_percent"] == 0
+
+
 def test_an_export_labels_its_paths_in_hertz(tmp_path):
     config = tmp_path / "config.yaml"
     write_tones(tmp_path / "tones", 3)
