@@ -93,9 +93,7 @@ def calibration(folder: Path) -> None:
     print(summary.round(2))
     for sites in (summary, summary[summary.controls == CONTROLS]):
         gains = (sites.after < sites.before).sum()
-        print(
-            f"{len(sites)} sites, of which {gains} gain: {sites.before.mean():.2f} to {sites.after.mean():.2f}"
-        )
+        print(f"{len(sites)} sites, {gains} gain: {sites.before.mean():.2f} to {sites.after.mean():.2f}")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def scatter_block(scatter: Scatter, target: str) -> Block:
         for site, (marker, colour) in zip(sites, product(_MARKERS, COLOURS), strict=False):
             own = np.array(scatter.site) == site
             points.append(
-                axes.scatter(truth[own], predictions[own], 14, colour, marker, alpha=0.7, linewidths=0)
+                axes.scatter(truth[own], predictions[own], 14, colour, marker=marker, alpha=0.7, linewidths=0)
             )
         names = [shortened(site or "unknown", 24) for site in sites]
         figure.legend(points, names, loc="outside right upper", title="site", fontsize=8, markerscale=1.5)
