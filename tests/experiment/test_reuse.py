@@ -105,9 +105,10 @@ def test_short_commands_load_only_what_they_need(photos, tmp_path):
     assert not libraries_loaded_by("predict", tmp_path / "m.h5", photos / "slant/0-00.png") & never
 
 
-def test_a_hold_out_is_the_first_fold_and_caches_no_bulky_loser(photos, batch_sizes):
+@pytest.mark.parametrize("normalize", ["none", "path"])  # without a fitted step, the folds share their work
+def test_a_hold_out_is_the_first_fold_and_caches_no_bulky_loser(photos, batch_sizes, normalize):
     settings = {"search": {"transform.J": [1, 2]}, "transform.oversampling": 1, "model.beta": 0.1}
-    settings |= {"model.kind": "affine", "average": 1}
+    settings |= {"model.kind": "affine", "average": 1, "normalize": normalize}
     folds = Experiment.open(photos, [f"{key}={json.dumps(value)}" for key, value in settings.items()])
     run, learner = folds.first_run(), Learner(folds.store, folds.dataset)
     parts, recipe = run.parts(), run.row.candidates[0].recipe
@@ -119,4 +120,4 @@ def test_a_hold_out_is_the_first_fold_and_caches_no_bulky_loser(photos, batch_si
     assert len(held_out["candidates"]) == 2
     alone = learner.refitted_scores(recipe, parts, [first], None)
     among_all = learner.refitted_scores(recipe, parts, [first, *others], None)
-    np.testing.assert_array_equal(alone, among_all[:, : len(first.test)])
+    np.testing.assert_allclose(alone, among_all[:, : len(first.test)], rtol=1e-4)

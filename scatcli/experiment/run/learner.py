@@ -71,6 +71,8 @@ class Learner:
 
     def refitted_scores(self, recipe: Recipe, parts: Parts, folds: list[Parts], limit: int | None) -> Array:
         """(grid, the folds' test rows, columns) scores, with every step fitted again in each fold."""
+        if len(folds) > 1 and self._folds_can_share(recipe):
+            return self.shared_scores(recipe, parts, folds, limit)
         encoding, copies = self.store.encoding(recipe), self._copy_count(recipe, len(parts.train), limit)
         load: Callable[[Array], Array] = partial(self.store.load_once, encoding, copies=copies)
         if len(folds) > 1:  # all is loaded first, so that they share only arrays and can run side by side
@@ -106,6 +108,11 @@ class Learner:
             average_copies=self.store.encoding(recipe).scores_copies,
         )
         return scores[:, np.concatenate([test for _, test in places])]
+
+    def _folds_can_share(self, recipe: Recipe) -> bool:
+        """Whether `shared_scores` gives the same: no step learns, and the model's shortcut is exact."""
+        learns = self.store.modality.steps(recipe) or recipe.components or recipe.normalize != "none"
+        return recipe.model_type.HAS_EXACT_FOLDS and not learns
 
     def _load(self, recipe: Recipe, rows: Array, limit: int | None = None) -> Array:
         """Training rows with their copies."""
