@@ -48,7 +48,7 @@ FEW_IMAGES = [
     Case([(45, 37)], 3, 6, 5),
     Case([(113, 201)], 4, 6, 3),
 ]
-MODULES = [Case([(32, 32)], 2, 8, 128), Case([(224, 224)], 3, 8, 4)]
+MODULES = [Case([(32, 32)], 2, 8, 128), Case([(224, 224)], 3, 8, 2)]
 MODULES_ON_A_GPU = [Case([(32, 32)], 2, 8, 4096), Case([(224, 224)], 3, 8, 96)]
 OTHERS = [
     Case([(1024, 1024)], 4, 8, 1),
@@ -68,8 +68,9 @@ OTHERS = [
 COLUMNS = "Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT"
 BATCH_PIXELS = 2**22
 PEER_BATCH_PIXELS = (2**14, 2**16, 2**18, 2**19)
+PAST_THE_BEST = 1.05  # once a larger batch is so much slower, it has outgrown the cache
 GPU_BATCH_FACTOR = 8
-BRIEF_TURNS = {"rounds": 3, "least": 0.15}
+BRIEF_TURNS = {"rounds": 3, "least": 0.1}
 
 
 def images(count: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -83,10 +84,17 @@ def fastest(
     planes = np.ascontiguousarray(np.moveaxis(stack, 3, 1)) if stack.ndim == 4 else stack
     sizes = [pixels * (1 if device == "cpu" else GPU_BATCH_FACTOR) for pixels in PEER_BATCH_PIXELS]
     counts = {max(pixels // stack[0].size, 1) for pixels in sizes} if is_batch else {len(stack)}
-    options = [
-        (name, partial(run, planes[:count]), count) for name, run in transforms.items() for count in counts
-    ]
-    return min(options, key=lambda option: min(seconds(option[1]) for _ in range(2)) / option[2])
+    options = []
+    for name, run in transforms.items():
+        best = np.inf
+        for count in sorted(counts):
+            job = partial(run, planes[:count])
+            per_image = min(seconds(job) for _ in range(2)) / count
+            options.append((per_image, (name, job, count)))
+            best = min(best, per_image)
+            if per_image > PAST_THE_BEST * best:
+                break
+    return min(options, key=lambda option: option[0])[1]
 
 
 def compare(case: Case, device: str, is_brief: bool = False) -> None:
