@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from timing import heading, median_seconds, row, seconds
 
 from scatcli import TorchScattering, WaveletScattering
-from scatcli.threads import thread_count
+from scatcli.threads import parallel_map, thread_count
 from scatcli.transforms.engine import instructions
 from scatcli.transforms.wavelet2d.cpu_backend import TRANSFORM
 
@@ -233,6 +233,10 @@ def main() -> None:
     if arguments.new_sizes:
         new_sizes()
         return
+    # Kymatio makes its filters on one thread, which would otherwise take a third of a brief run.
+    main_cases = HEADLINE + FEW_IMAGES + MODULES
+    settings = {(*case.shapes, case.J, case.orientations, case.order) for case in main_cases}
+    parallel_map(lambda values: peers.kymatio_module(*values), sorted(settings, reverse=True))
     heading(*COLUMNS)
     for case in HEADLINE + FEW_IMAGES + ([] if arguments.headline else OTHERS):
         use_threads(case.threads or threads)
