@@ -69,6 +69,7 @@ COLUMNS = "Case", "Batch", "Ours, images/s", "Kymatio", "Ratio", "Against DTCWT"
 BATCH_PIXELS = 2**22
 PEER_BATCH_PIXELS = (2**14, 2**16, 2**18, 2**19)
 PAST_THE_BEST = 1.05  # once a larger batch is so much slower, it has outgrown the cache
+SETTLED_SECONDS = 0.1  # a longer trial is not repeated
 GPU_BATCH_FACTOR = 8
 BRIEF_TURNS = {"rounds": 3, "least": 0.1}
 
@@ -89,7 +90,9 @@ def fastest(
         best = np.inf
         for count in sorted(counts):
             job = partial(run, planes[:count])
-            per_image = min(seconds(job) for _ in range(2)) / count
+            first = seconds(job)
+            is_warm = count > min(counts) and first > SETTLED_SECONDS
+            per_image = (first if is_warm else min(first, seconds(job))) / count
             options.append((per_image, (name, job, count)))
             best = min(best, per_image)
             if per_image > PAST_THE_BEST * best:
