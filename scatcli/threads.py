@@ -53,9 +53,27 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     workers = min(thread_count(), len(items))
     if workers <= 1:
         return [function(item) for item in items]
-    # Each worker keeps to its own thread, since the other CPUs have their own workers.
-    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "limit", 1)) as pool:
-        return list(pool.map(function, items))
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+    waiting = enumerate(items)
+
+    def work() -> None:
+        with at_most(1):  # the other CPUs have their own workers
+            while not errors and (entry := next(waiting, None)):
+                number, item = entry
+                try:
+                    results[number] = function(item)
+                except BaseException as error:  # even Ctrl-C must stop the other workers
+                    errors[number] = error
+
+    # The caller works too. If it only waited, its CPU would stand idle for the first milliseconds.
+    with ThreadPoolExecutor(workers - 1) as pool:
+        for _ in range(workers - 1):
+            pool.submit(work)
+        work()
+    if errors:
+        raise errors[min(errors)]
+    return [results[number] for number in range(len(items))]
 
 
 def parallel_algebra(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

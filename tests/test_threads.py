@@ -56,3 +56,17 @@ def test_one_cpu_means_one_thread_in_all(tmp_path, script):
     calls = trace.read_text()
     assert "clone" in calls  # the shell's own child, which shows that tracing works
     assert "CLONE_THREAD" not in calls
+
+
+def test_the_earliest_item_gives_the_error_and_later_ones_are_left(monkeypatch):
+    monkeypatch.setattr("scatcli.threads.thread_count", lambda: 2)
+    both_started, started = threading.Barrier(2), []
+
+    def fail(item):
+        started.append(item)
+        both_started.wait(timeout=60)
+        raise ValueError(f"item {item}")
+
+    with pytest.raises(ValueError, match="item 0"):
+        parallel_map(fail, range(10))
+    assert sorted(started) == [0, 1]
