@@ -1,9 +1,11 @@
-"""Scattering transforms of images and tables, and models for data with few labels."""
+"""Scattering transforms of images, signals, volumes and tables, and models for data with few labels."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scatcli.api.estimators import ScatteringClassifier, ScatteringRegressor
+    from scatcli.api.model import load_model
     from scatcli.models.affine import AffineClassifier
     from scatcli.transforms.covariance import CovarianceScattering
     from scatcli.transforms.wavelet1d.estimator import WaveletScattering1D
@@ -17,20 +19,26 @@ __version__ = "0.2.0"
 __all__ = [
     "AffineClassifier",
     "CovarianceScattering",
+    "ScatteringClassifier",
+    "ScatteringRegressor",
     "WaveletScattering",
     "WaveletScattering1D",
     "WaveletScattering3D",
+    "load_model",
 ]
 
 _HOMES = {
     "AffineClassifier": "scatcli.models.affine",
     "CovarianceScattering": "scatcli.transforms.covariance",
+    "ScatteringClassifier": "scatcli.api.estimators",
+    "ScatteringRegressor": "scatcli.api.estimators",
     "TorchScattering": "scatcli.transforms.wavelet2d.torch_backend",  # not in __all__: it needs an extra
     "TorchScattering1D": "scatcli.transforms.wavelet1d.torch_backend",
     "TorchScattering3D": "scatcli.transforms.wavelet3d.torch_backend",
     "WaveletScattering": "scatcli.transforms.wavelet2d",
     "WaveletScattering1D": "scatcli.transforms.wavelet1d.estimator",
     "WaveletScattering3D": "scatcli.transforms.wavelet3d.estimator",
+    "load_model": "scatcli.api.model",
 }
 
 

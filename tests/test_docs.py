@@ -64,6 +64,8 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "name",
     [
+        "api.estimators",
+        "api.model",
         "models.affine",
         "transforms.wavelet2d.estimator",
         "transforms.covariance.scattering",

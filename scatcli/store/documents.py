@@ -20,7 +20,8 @@ _SIGNATURE = b"scatcli document xxh3-128 "
 
 def digest(value: Any) -> str:
     """A hash of anything that JSON can hold."""
-    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, default=str).encode())
+    with_text_keys = json.loads(json.dumps(value, default=str))  # numbers and text cannot be sorted together
+    return xxhash.xxh3_128_hexdigest(json.dumps(with_text_keys, sort_keys=True).encode())
 
 
 def _header(content: memoryview) -> bytes:

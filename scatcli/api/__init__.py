@@ -1,0 +1,1 @@
+"""The command line's search and saved models, for arrays and data frames in Python."""

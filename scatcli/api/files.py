@@ -1,0 +1,59 @@
+"""Writes samples from memory to files, so that Python and the command line share every reader and check."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+
+TARGET, SUBJECT = "scat_target", "scat_subject"  # names that no column of the user's will have
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def are_paths(X: Any) -> bool:
+    return not isinstance(X, pd.DataFrame) and len(X) > 0 and all(map(is_path, X))
+
+
+def as_array(X: Any) -> Array:
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise InputError("the samples differ in shape: save them as files, and give their paths") from error
+    if array.ndim < 2 or not len(array):
+        raise InputError(f"X must hold an array for each sample, and its shape is {array.shape}")
+    return array
+
+
+def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A frame keeps its names, and a named index becomes its first column. An array takes `names`."""
+    if isinstance(X, pd.DataFrame):
+        return X.reset_index(drop=X.index.name is None).rename(columns=str)
+    array = as_array(X)
+    names = names or [f"x{column}" for column in range(array.shape[1])]
+    if array.shape[1:] != (len(names),):
+        raise InputError(f"the model takes rows of {len(names)} columns, and X has shape {array.shape}")
+    return pd.DataFrame(array, columns=list(names))
+
+
+def write_table(frame: pd.DataFrame, folder: Path, **columns: Array) -> Path:
+    path = folder / "X.csv"
+    frame.assign(**columns).to_csv(path, index=False, na_rep="NA")
+    return path
+
+
+def write_list(paths: Sequence[Any], folder: Path, **columns: Array) -> Path:
+    return write_table(pd.DataFrame({"path": [Path(path).resolve() for path in paths]}), folder, **columns)
+
+
+def write_arrays(X: Any, folder: Path, **arrays: Any) -> Path:
+    path = folder / "X.npz"
+    np.savez(path, X=as_array(X), **arrays)
+    return path

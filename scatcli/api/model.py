@@ -1,0 +1,104 @@
+"""A saved model, for use from Python."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from scatcli.api import files
+from scatcli.arrays import Array
+from scatcli.errors import InputError
+from scatcli.experiment.run.saved import predict
+from scatcli.modalities.base import PredictOptions
+from scatcli.modalities.model_file import open_model, save_model
+from scatcli.pipeline.predictor import Predictor
+
+
+class Model:
+    """What `load_model` returns.
+
+    Each method takes what `scat predict` does, as a path or a list of paths. It also takes an array with
+    one sample in each entry, or a data frame with the columns that the model was fitted on.
+    """
+
+    def __init__(self, predictor: Predictor, device: str = "cpu") -> None:
+        self._predictor, self._device = predictor, device
+
+    @property
+    def classes_(self) -> Array:
+        """The names of the classes, as text. Empty for a model of numbers."""
+        return self._predictor.classes
+
+    def predict(self, X: Any) -> Array:
+        """The class or the number, for each row of `predict_table`."""
+        return self._columns(X)["prediction"]
+
+    def predict_proba(self, X: Any) -> Array:
+        """(samples, classes) calibrated probabilities, in the order of `classes_`."""
+        if self._predictor.calibration is None:
+            raise InputError("this model has no probabilities: it predicts numbers, or must be fitted again")
+        return self.predict_table(X)[[f"probability_{name}" for name in self.classes_]].to_numpy()
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """Every column that `scat predict` writes."""
+        return pd.DataFrame(self._columns(X))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the file that `scat predict` and `load_model` open."""
+        save_model(self._predictor, Path(path))
+
+    def _columns(self, X: Any) -> dict[str, Array]:
+        if files.is_path(X):
+            X = [X]
+        if files.are_paths(X):
+            return predict(self._predictor, [Path(path) for path in X], self._device, PredictOptions())
+        with TemporaryDirectory() as scratch:
+            path = self._written(X, Path(scratch))
+            columns = predict(self._predictor, [path], self._device, PredictOptions())
+        ids = pd.Series(columns["id"]).str.removeprefix(path.as_posix())
+        return columns | {"id": ids.to_numpy(str)}
+
+    def _written(self, X: Any, folder: Path) -> Path:
+        names = self._predictor.input_spec.get("columns")
+        if names is not None or isinstance(X, pd.DataFrame):
+            return files.write_table(files.as_frame(X, names), folder)
+        return files.write_arrays(X, folder)
+
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[bytes, str]]:
+        # Pickled as its file, which later releases can still open.
+        with TemporaryDirectory() as scratch:
+            self.save(path := Path(scratch) / "model.h5")
+            return _from_content, (path.read_bytes(), self._device)
+
+
+def _from_content(content: bytes, device: str) -> Model:
+    with TemporaryDirectory() as scratch:
+        (path := Path(scratch) / "model.h5").write_bytes(content)
+        return load_model(path, device)
+
+
+def load_model(path: str | PathLike[str], device: str = "cpu") -> Model:
+    """Open a file from `scat fit`. Its predictions are those of `scat predict`.
+
+    Parameters
+    ----------
+    path : str or path
+    device : str, default "cpu"
+        A torch device, such as "cuda".
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from scatcli import ScatteringClassifier, load_model
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ScatteringClassifier().fit(X[::2], y[::2]).model_.save(f"{folder}/model.h5")
+    ...     model = load_model(f"{folder}/model.h5")
+    >>> model.predict_proba(X[1::2]).shape
+    (75, 3)
+    """
+    return Model(open_model(Path(path), device), device)
