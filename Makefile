@@ -82,8 +82,8 @@ publish:
 
 # Thumbnails are the data sets' own, so they stay out.
 published-files: reproduce-table1 reproduce-table1-svm reproduce-table2 reproduce-figures reproduce-cst beyond-the-paper
-	@$(call evaluate,kth-tips $(COHORTS))
-	@$(call report,kth-tips $(COHORTS))
+	@$(call evaluate,kth-tips $(COHORTS) abide-all)
+	@$(call report,kth-tips $(COHORTS) abide-all)
 	rm -rf $(PUBLISHED) && mkdir -p $(PUBLISHED)
 	find $(SCAT_RESULTS)/reports \( -name '*-results.*' -o -name '*-measurements.*' -o -name '*-learning-curve.png' \
 		-o -name '*-comparison.png' -o -name 'table1-validation.png' -o -path '*/reproduce-figures/*.png' \

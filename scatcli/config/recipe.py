@@ -41,7 +41,7 @@ AnyModel: TypeAlias = one_of(*(model.section() for model in MODELS.values()))  #
 class Recipe(Section):
     transform: Any
     normalize: Normalization = key(
-        "none", "How coefficients are rescaled. Default: `sqrt` for images, `none` for tables."
+        "none", "How coefficients are rescaled. The default depends on the kind of data and the transform."
     )
     components: Count | None = key(
         None, "Give the model only this many principal components of the features."

@@ -8,9 +8,7 @@ model: {kind: affine, beta: auto}
 search: {transform.J: [2, 3, 4]}
 sweep:
   - {split.train_size: [300, 1000, 2000, 5000]}
-  - {split.train_size: [10000, 20000], split.repeats: 1}
-  # One validation set, as in the paper, where five folds would take most of the time.
-  - {split.train_size: [40000, 60000], split.repeats: 1, split.hold_out: true}
+  - {split.train_size: [10000, 20000, 40000, 60000], split.repeats: 1}
 published:
   - label: paper
     by: split.train_size
