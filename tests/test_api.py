@@ -55,7 +55,7 @@ def test_a_frame_gets_the_commands_answers_in_any_order_of_rows_and_columns(tmp_
         model.predict_proba(frame)
 
 
-@pytest.mark.parametrize("classes", [[10, 2, -1], [1.0, 2.0, 3.0], ["b", "a, b", "=é"], [True, False]])
+@pytest.mark.parametrize("classes", [[10, 2, -1], [1.0, 2.0, 3.0], ["None", "a, b", "=é"], [True, False]])
 def test_labels_come_back_as_they_were_given(classes):
     y = np.resize(classes, 36)
     X = np.random.default_rng(0).normal(size=(36, 3)) + 20 * np.resize(np.eye(3)[: len(classes)], (36, 3))

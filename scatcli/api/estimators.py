@@ -101,22 +101,26 @@ class ScatteringClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
         """Samples with one value of `groups`, such as a subject's, stay in one fold of the search."""
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self._fit(X, self.classes_.astype(str)[numbers], groups, "classification")
-        if lost := set(self.classes_.astype(str)) - set(self.model_.classes_):
+        self._fit(X, np.array(self._class_names())[numbers], groups, "classification")
+        if lost := set(self._class_names()) - set(self.model_.classes_):
             raise InputError(f"the class {min(lost)!r} is read as a missing label, or as another: rename it")
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """(samples, classes) calibrated probabilities, in the order of `classes_`."""
-        return self._table(X)[[f"probability_{name}" for name in self.classes_.astype(str)]].to_numpy()
+        return self._table(X)[[f"probability_{name}" for name in self._class_names()]].to_numpy()
 
     def predict(self, X: Any) -> Array:
         names = self._table(X)["prediction"]
-        return np.asarray(self.classes_[pd.Index(self.classes_.astype(str)).get_indexer(pd.Index(names))])
+        return np.asarray(self.classes_[pd.Index(self._class_names()).get_indexer(pd.Index(names))])
+
+    def _class_names(self) -> list[str]:
+        """As the readers spell them: 1.0 is "1"."""
+        return [str(int(label) if isinstance(label, float) else label) for label in self.classes_.tolist()]
 
 
 class ScatteringRegressor(RegressorMixin, _Search):  # type: ignore[misc]
-    """`ScatteringClassifier` for a target that is a number. It has the same parameters and takes the same `X`.
+    """`ScatteringClassifier` for a target that is a number, with the same parameters and the same `X`.
 
     Attributes
     ----------

@@ -24,5 +24,5 @@ def test_results_are_reported_with_their_stored_figures(tmp_path, name, metric):
     (row,) = json.loads((folder / "results.json").read_text())["rows"]
     scat("report", folder, "-o", tmp_path / "report")
     (page,) = tmp_path.glob("report/*.html")
-    for figure in (row["metrics"][metric], row["chance"][metric]):
+    for figure in (row["metrics"][metric], row["metrics"][f"chance_{metric}"]):
         assert f"{figure:.2f}" in page.read_text()
