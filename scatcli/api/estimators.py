@@ -22,7 +22,7 @@ from scatcli.sources.dataset import Task
 from scatcli.store.folders import cache_in
 
 
-class _Search(BaseEstimator):  # type: ignore[misc]
+class _Search(BaseEstimator):
     def __init__(
         self, kind: str | None = None, settings: Mapping[str, Any] | None = None, device: str = "cpu"
     ) -> None:
@@ -67,7 +67,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         return isinstance(X, pd.DataFrame) and self.kind not in (None, "tables")
 
 
-class ScatteringClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
+class ScatteringClassifier(ClassifierMixin, _Search):
     """Search the default candidates, stack them and calibrate the result, as `scat fit --all` does.
 
     `X` is an array of images (n, H, W[, channels]), signals (n, time[, channels]) or volumes (n, D, H, W);
@@ -119,7 +119,7 @@ class ScatteringClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
         return [str(int(label) if isinstance(label, float) else label) for label in self.classes_.tolist()]
 
 
-class ScatteringRegressor(RegressorMixin, _Search):  # type: ignore[misc]
+class ScatteringRegressor(RegressorMixin, _Search):
     """`ScatteringClassifier` for a target that is a number, with the same parameters and the same `X`.
 
     Attributes
