@@ -123,6 +123,20 @@ def test_kills_just_before_a_rename(config, tmp_path, command):
 
 
 @forks
+def test_a_kill_while_finished_results_are_written_again_leaves_nothing(config, tmp_path):
+    def die_in_results(event, arguments):
+        if event == "os.rename" and Path(arguments[1]).name == "config.yaml":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with elsewhere(folder := tmp_path / "work"):
+        scat("evaluate", config)
+        shutil.rmtree(folder / "cache")
+        assert exit_code(forked("evaluate", config, before=lambda: sys.addaudithook(die_in_results)))
+        scat("evaluate", config)
+    assert not list(folder.rglob(".scat-*"))
+
+
+@forks
 @pytest.mark.parametrize("is_wrapped", [False, True])
 def test_ctrl_c_exits_with_130_and_a_rerun_finishes(config, is_wrapped):
     def press_ctrl_c(event, arguments):

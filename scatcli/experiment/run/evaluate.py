@@ -21,6 +21,7 @@ from scatcli.pipeline.predictor import Answers, Member, Predictor
 from scatcli.pipeline.seen import Seen
 from scatcli.pipeline.step import Context
 from scatcli.progress import progress
+from scatcli.store.atomic import remove_abandoned
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def evaluate(experiment: Experiment, permutations: int = 0) -> EvaluationResults
     if results and not permutations and all(is_done(experiment, run) for run in runs):
         for note in results.data.notes[len(experiment.dataset.notes) :]:
             log.info("%s", note)
+        remove_abandoned(experiment.folder)  # a run may have been killed while it wrote these results again
         return results
     finished = []
     with progress(len(runs), experiment.name, "run") as bar:
