@@ -42,7 +42,7 @@ def test_images_give_the_estimators_raw_coefficients(tmp_path, exported, transfo
     np.testing.assert_allclose(arrays["features"], scattering.coefficients(images / 255), atol=1e-6)
     np.testing.assert_array_equal(arrays["paths"], scattering.paths)
     assert arrays["labels"].tolist() == labels.tolist()
-    assert (arrays["split"][:3].sum(), arrays["split"].sum()) == (0, 10)
+    assert (arrays["split"][:3].sum(), arrays["split"].sum()) == (0, 9)  # 3 of each class's 4
     assert attributes["format_version"] == 1
     assert json.loads(attributes["settings"])["transform"]["J"] == attributes["J"] == transform["J"]
 
