@@ -88,8 +88,8 @@ class Parameters:
         """Raise InputError for values that are each allowed, but not in this combination."""
 
 
-def with_descriptions(docstring: str, declared: type[Parameters]) -> str:
-    """The docstring, with each parameter's type, default and description under "Parameters"."""
+def with_descriptions(docstring: str, declared: type[Any]) -> str:
+    """The docstring, with the type, default and description of each `parameter` of a dataclass."""
     entries = "".join(
         f"{field.name} : {_type_in_words(field.type)}, default {field.default!r}\n"
         f"    {field.metadata['description']}\n"
@@ -154,6 +154,8 @@ def _type_in_words(annotation: Any) -> str:
         return _type_in_words(arguments[0])
     if origin is Literal:
         return " or ".join(map(repr, arguments))
+    if origin is dict:
+        return "dict"
     if origin in (list, tuple):
         return f"{origin.__name__} of {_type_in_words(arguments[0])}"
     return " or ".join(map(_type_in_words, arguments))

@@ -1,8 +1,6 @@
-"""Runs the manual's marked examples and the docstrings', and follows the links."""
+"""Runs the manual's marked examples, and follows its links."""
 
-import doctest
 import glob
-import importlib
 import re
 import shlex
 from importlib.util import find_spec
@@ -59,26 +57,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "api.estimators",
-        "api.model",
-        "models.affine",
-        "transforms.wavelet2d.estimator",
-        "transforms.covariance.scattering",
-        "transforms.wavelet2d.torch_backend",
-        "transforms.wavelet3d.estimator",
-        "transforms.wavelet3d.torch_backend",
-    ],
-)
-def test_docstring_examples(name):
-    if "torch" in name:
-        pytest.importorskip("torch")
-    failed, attempted = doctest.testmod(importlib.import_module(f"scatcli.{name}"))
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize("name", bundled_configs())

@@ -1,7 +1,7 @@
 """The search that `scat fit` runs with no config, as scikit-learn estimators."""
 
 import json
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -18,15 +18,20 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.experiment.plan.experiment import Experiment
 from scatcli.experiment.run.saved import fit_for_saving
+from scatcli.parameters import parameter, with_descriptions
 from scatcli.sources.dataset import Task
 from scatcli.store.folders import cache_in
 
 
+@dataclass(eq=False, repr=False)
 class _Search(BaseEstimator):
-    def __init__(
-        self, kind: str | None = None, settings: Mapping[str, Any] | None = None, device: str = "cpu"
-    ) -> None:
-        self.kind, self.settings, self.device = kind, settings, device
+    kind: str | None = parameter(
+        None, '"images", "signals", "volumes" or "tables". If None, the shape decides, and 2-D is a table.'
+    )
+    settings: dict[str, Any] | None = parameter(
+        None, 'Config keys, as `--set` takes them, such as {"dataset.axes": "NCHW"}.'
+    )
+    device: str = parameter("cpu", '"cpu", or a torch device such as "cuda".')
 
     def _fit(self, X: Any, targets: Array, groups: Any, task: Task) -> None:
         check_consistent_length(X, targets, groups)
@@ -73,32 +78,29 @@ class ScatteringClassifier(ClassifierMixin, _Search):
     `X` is an array of images (n, H, W[, channels]), signals (n, time[, channels]) or volumes (n, D, H, W);
     a data frame or a 2-D array with a row for each sample; or a list of paths to files.
 
-    Parameters
-    ----------
-    kind : {"images", "signals", "volumes", "tables"}, optional
-        By default the shape decides, and a 2-D array is a table.
-    settings : dict, optional
-        Config keys, as `--set` takes them, such as ``{"dataset.axes": "NCHW"}``.
-    device : str, default "cpu"
-        A torch device, such as "cuda".
-
     Attributes
     ----------
     classes_ : array of shape (classes,)
-    members_ : list of (weight, settings), the heaviest first
-    model_ : the model, as `load_model` returns it. Its classes are those of `classes_`, as text.
+        The classes, sorted.
+    members_ : list of (float, dict)
+        The weight and the settings of each model in the stack, the heaviest first.
+    model_ : Model
+        The model, as `load_model` returns it. Its classes are those of `classes_`, as text.
 
     Examples
     --------
     >>> from sklearn.datasets import load_digits
+    >>> from scatcli import ScatteringClassifier
     >>> digits = load_digits()
     >>> classifier = ScatteringClassifier().fit(digits.images[:300], digits.target[:300])
     >>> classifier.score(digits.images[300:600], digits.target[300:600]) > 0.85
     True
     """
 
+    __doc__ = with_descriptions(__doc__ or "", _Search)
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Samples with one value of `groups`, such as a subject's, stay in one fold of the search."""
+        """Learn (n,) classes. Samples that share a value of the (n,) `groups` stay in one fold."""
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, numbers = np.unique(y, return_inverse=True)
         self._fit(X, np.array(self._class_names())[numbers], groups, "classification")
@@ -107,10 +109,11 @@ class ScatteringClassifier(ClassifierMixin, _Search):
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """(samples, classes) calibrated probabilities, in the order of `classes_`."""
+        """(n, classes) calibrated probabilities, in the order of `classes_`."""
         return self._table(X)[[f"probability_{name}" for name in self._class_names()]].to_numpy()
 
     def predict(self, X: Any) -> Array:
+        """The (n,) classes."""
         names = self._table(X)["prediction"]
         return np.asarray(self.classes_[pd.Index(self._class_names()).get_indexer(pd.Index(names))])
 
@@ -120,25 +123,34 @@ class ScatteringClassifier(ClassifierMixin, _Search):
 
 
 class ScatteringRegressor(RegressorMixin, _Search):
-    """`ScatteringClassifier` for a target that is a number, with the same parameters and the same `X`.
+    """Search the default candidates for a target that is a number, and stack them, as `scat fit --all` does.
+
+    `X` is as for `ScatteringClassifier`: (n, features) rows, an array of n images, signals or volumes, or a
+    list of n paths.
 
     Attributes
     ----------
-    members_ : list of (weight, settings), the heaviest first
-    model_ : the model, as `load_model` returns it. Its `predict_table` adds a 90% interval.
+    members_ : list of (float, dict)
+        The weight and the settings of each model in the stack, the heaviest first.
+    model_ : Model
+        The model, as `load_model` returns it. Its `predict_table` adds a 90% interval.
 
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
+    >>> from scatcli import ScatteringRegressor
     >>> X, y = load_diabetes(return_X_y=True)
     >>> ScatteringRegressor().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.4
     True
     """
 
+    __doc__ = with_descriptions(__doc__ or "", _Search)
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Samples with one value of `groups`, such as a subject's, stay in one fold of the search."""
+        """Learn (n,) numbers. Samples that share a value of the (n,) `groups` stay in one fold."""
         self._fit(X, column_or_1d(y, dtype=np.float64, warn=True), groups, "regression")
         return self
 
     def predict(self, X: Any) -> Array:
+        """The (n,) predicted numbers."""
         return self._table(X)["prediction"].to_numpy()

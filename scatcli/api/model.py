@@ -33,17 +33,17 @@ class Model:
         return self._predictor.classes
 
     def predict(self, X: Any) -> Array:
-        """The class or the number, for each row of `predict_table`."""
+        """The (n,) classes or numbers, one for each row of `predict_table`."""
         return self._columns(X)["prediction"]
 
     def predict_proba(self, X: Any) -> Array:
-        """(samples, classes) calibrated probabilities, in the order of `classes_`."""
+        """(n, classes) calibrated probabilities, in the order of `classes_`."""
         if self._predictor.calibration is None:
             raise InputError("this model has no probabilities: it predicts numbers, or must be fitted again")
         return self.predict_table(X)[[f"probability_{name}" for name in self.classes_]].to_numpy()
 
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """Every column that `scat predict` writes."""
+        """An (n, columns) data frame with every column that `scat predict` writes."""
         return pd.DataFrame(self._columns(X))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -86,8 +86,15 @@ def load_model(path: str | PathLike[str], device: str = "cpu") -> Model:
     Parameters
     ----------
     path : str or path
-    device : str, default "cpu"
-        A torch device, such as "cuda".
+        The model file.
+    device : str, default 'cpu'
+        "cpu", or a torch device such as "cuda".
+
+    Returns
+    -------
+    Model
+        Its `predict` gives (n,) classes or numbers, `predict_proba` gives (n, classes) probabilities, and
+        `predict_table` gives a data frame. Each takes a path, a list of paths, an array or a data frame.
 
     Examples
     --------

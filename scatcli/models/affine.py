@@ -26,22 +26,37 @@ _PARALLEL_VALUES = 2**22
 class AffineClassifier(AffineParameters, TunedModel):
     """Picks the class whose mean and first k principal directions come closest, at a cost of beta k.
 
+    It learns from (n, features) samples and (n,) classes. If `beta` is "auto" or a list, `fit` chooses
+    its value by cross-validation.
+
     Parameters
     ----------
-    beta : the cost of a dimension, relative to the mean squared distance to the nearest class mean.
-        "auto", or a list, is chosen from by cross-validation.
-    max_dimension : the largest k. It is also held to half the feature count, as a model with
-        nearly as many dimensions as there are features would fit every sample.
-    cv : a number of folds, a scikit-learn splitter, or a list of (training, validation) rows.
-    device : "cpu", or a torch device for the projections.
-    class_weight : "none" or "balanced". Each class is fitted alone and has no prior, so there is no
-        intercept to balance. But a common class has more directions, and a small beta favours it. With
-        "balanced", every class counts equally in the unit of beta and in the errors that choose beta.
-        A dictionary from class to weight acts as a prior as well.
+    cv : int, splitter or list, default 5
+        A number of folds, a scikit-learn splitter, or a list of (training, validation) rows.
+    device : str, default 'cpu'
+        "cpu", or a torch device for the projections.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The classes, sorted.
+    beta_ : float
+        The value of `beta` that was chosen.
+
+    Notes
+    -----
+    k is held to half the feature count, as a model with nearly as many dimensions as there are features
+    would fit every sample.
+
+    Each class is fitted alone and has no prior, so there is no intercept to balance. But a common class has
+    more directions, and a small beta favours it. With `class_weight="balanced"`, every class counts equally
+    in the unit of beta and in the errors that choose beta. A dictionary from class to weight acts as a
+    prior as well.
 
     Examples
     --------
     >>> from sklearn.datasets import load_digits
+    >>> from scatcli import AffineClassifier
     >>> X, y = load_digits(return_X_y=True)
     >>> AffineClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.97
     True

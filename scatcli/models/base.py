@@ -144,7 +144,10 @@ class TunedModel(ModelParameters, BaseEstimator):
         return np.round(windows @ np.array([1, 2, 3, 2, 1]) / 9, 10).ravel()
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Choose from the grid by cross-validation, keeping `groups` together, then learn from all rows."""
+        """Choose from the grid by cross-validation, then learn from all of the (n, features) rows.
+
+        `y` and `groups` have shape (n,). The rows of one group stay in one fold.
+        """
         samples, targets = validate_data(self, X, y, dtype=_FLOATS, y_numeric=self.task == "regression")
         if self.task == "classification":
             check_classification_targets(targets)
@@ -192,6 +195,7 @@ class TunedModel(ModelParameters, BaseEstimator):
         return self.classes_[scores.argmax(axis=-1)] if self.task == "classification" else scores[..., 0]
 
     def predict(self, X: ArrayLike) -> Array:
+        """Map (n, features) samples to (n,) classes or numbers."""
         return self.decide(self.scores(X))
 
     @available_if(lambda model: model.task == "classification")

@@ -21,6 +21,9 @@ from scatcli.transforms.wavelet1d.settings import SignalWaveletParameters
 class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParameters):
     """Wavelet scattering of signals (Andén and Mallat, "Deep Scattering Spectrum"), with Kymatio's filters.
 
+    `coefficients` maps (n, length) or (n, channels, length) signals to (n, paths, frames), and `transform`
+    flattens that to (n, features). Neither needs a fit.
+
     Parameters
     ----------
     sample_rate : float, default None
@@ -28,8 +31,15 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
     device : str, default 'cpu'
         "cpu" for the compiled kernel, or a torch device such as "cuda".
 
+    Attributes
+    ----------
+    signal_shape_ : tuple of int
+        The shape of one signal, as `fit` saw it.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from scatcli import WaveletScattering1D
     >>> signals = np.random.default_rng(0).normal(size=(5, 1000))
     >>> WaveletScattering1D(J=6, Q=8).coefficients(signals).shape
     (5, 126, 16)
@@ -73,7 +83,7 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
         return self._scatter(_stacks(signals))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn nothing but the shape of the signals, which `transform` then insists on."""
+        """Learn only the shape of the (n, [channels,] length) signals, which `transform` insists on."""
         self.checked()
         self.signal_shape_ = _stacks(X)[0].samples.shape[1:]
         return self

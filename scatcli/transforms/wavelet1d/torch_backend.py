@@ -7,6 +7,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
+from scatcli.parameters import with_descriptions
 from scatcli.transforms.torch_device import full_precision, to_device, torch, without_autocast
 from scatcli.transforms.wavelet1d.cascade import INPUT, Averaging, Filtering, Halving, Map, margins, plan
 from scatcli.transforms.wavelet1d.filters import FRACTIONS, Smoother
@@ -23,15 +24,22 @@ class TorchScattering1D(torch.nn.Module):
 
     It takes that class's parameters, has no weights, and runs on the device of its input.
 
+    Examples
+    --------
+    >>> import torch
+    >>> from scatcli import TorchScattering1D
     >>> TorchScattering1D(J=4)(torch.rand(4, 3, 100)).shape
     torch.Size([4, 3, 13, 7])
     """
+
+    __doc__ = with_descriptions(__doc__ or "", SignalWaveletParameters)
 
     def __init__(self, *values: Any, **parameters: Any) -> None:
         super().__init__()
         self.settings = SignalWaveletParameters(*values, **parameters).settings
 
     def forward(self, signals: Tensor) -> Tensor:
+        """Map (..., length) signals to (..., paths, frames) coefficients."""
         if not signals.ndim or not signals.shape[-1] or signals.is_complex():
             raise InputError(
                 f"expected real signals of shape (..., length), not {signals.dtype} of {signals.shape}"

@@ -21,13 +21,23 @@ _MOST_COLOURS = 4  # an axis this short is far more likely to hold colours than 
 class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
     """Wavelet scattering of images (Bruna and Mallat, "Classification with Scattering Operators").
 
+    `coefficients` maps (n, H, W) or (n, H, W, channels) images to (n, paths, h, w), and `transform`
+    flattens that to (n, features). Neither needs a fit.
+
     Parameters
     ----------
     device : str, default 'cpu'
         "cpu" for the compiled kernel, or a torch device such as "cuda".
 
+    Attributes
+    ----------
+    image_shape_ : tuple of int
+        The shape of one image, as `fit` saw it.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from scatcli import WaveletScattering
     >>> images = np.random.default_rng(0).random((5, 28, 28))
     >>> WaveletScattering(J=3).coefficients(images).shape
     (5, 127, 4, 4)
@@ -56,7 +66,7 @@ class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
         return np.concatenate(self._scatter(stacks))[order]
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn nothing but the size of the images, which `transform` then insists on."""
+        """Learn only the shape of the (n, H, W[, channels]) images, which `transform` insists on."""
         stack, _ = _stacks(X)[0]
         self.settings.output_shape(stack.shape[1:3])
         self.image_shape_ = stack.shape[1:]

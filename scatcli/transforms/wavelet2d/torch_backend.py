@@ -24,6 +24,8 @@ class TorchScattering(torch.nn.Module):
 
     Examples
     --------
+    >>> import torch
+    >>> from scatcli import TorchScattering
     >>> TorchScattering(J=2)(torch.rand(4, 3, 32, 32)).shape
     torch.Size([4, 3, 49, 8, 8])
     """
@@ -36,6 +38,7 @@ class TorchScattering(torch.nn.Module):
         self.settings = WaveletParameters(**parameters).settings
 
     def forward(self, images: Tensor) -> Tensor:
+        """Map (..., H, W) images to (..., paths, h, w) coefficients."""
         gradients = None if self.settings.rotation_invariant else cpu_gradients.gradients
         transform = Implementations(self.settings, TRANSFORM, cpu_backend.scatter, gradients)
         coefficients = transform.forward(images.reshape(-1, *images.shape[-2:]))

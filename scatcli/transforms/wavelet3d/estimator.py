@@ -21,13 +21,23 @@ _MOST_COLOURS = 4  # an axis this short is far more likely to hold colours than 
 class WaveletScattering3D(TransformerMixin, BaseEstimator, VolumeWaveletParameters):
     """Wavelet scattering of volumes, with Morlet wavelets or the solid harmonics of Eickenberg et al.
 
+    `coefficients` maps (n, D, H, W) or (n, channels, D, H, W) volumes to (n, paths, d, h, w), and
+    `transform` flattens that to (n, features). Neither needs a fit.
+
     Parameters
     ----------
     device : str, default 'cpu'
         "cpu" for the compiled kernel, or a torch device such as "cuda".
 
+    Attributes
+    ----------
+    volume_shape_ : tuple of int
+        The (channels, D, H, W) of one volume, as `fit` saw it.
+
     Examples
     --------
+    >>> import numpy as np
+    >>> from scatcli import WaveletScattering3D
     >>> volumes = np.random.default_rng(0).random((5, 32, 32, 20))
     >>> WaveletScattering3D(J=3, order=1).coefficients(volumes).shape
     (5, 40, 4, 4, 3)
@@ -65,7 +75,7 @@ class WaveletScattering3D(TransformerMixin, BaseEstimator, VolumeWaveletParamete
         return self._scatter(_stacks(volumes))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn nothing but the shape of the volumes, which `transform` then insists on."""
+        """Learn only the shape of the (n, [channels,] D, H, W) volumes, which `transform` insists on."""
         shape = _stacks(X)[0].samples.shape[1:]
         self.settings.output_shape(shape[1:])
         self.volume_shape_ = shape

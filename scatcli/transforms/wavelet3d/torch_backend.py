@@ -20,6 +20,8 @@ class TorchScattering3D(torch.nn.Module):
 
     Examples
     --------
+    >>> import torch
+    >>> from scatcli import TorchScattering3D
     >>> TorchScattering3D(J=2, order=1)(torch.rand(4, 16, 16, 16)).shape
     torch.Size([4, 27, 4, 4, 4])
     """
@@ -32,6 +34,7 @@ class TorchScattering3D(torch.nn.Module):
         self.settings = VolumeWaveletParameters(**parameters).settings
 
     def forward(self, volumes: Tensor) -> Tensor:
+        """Map (..., D, H, W) volumes to (..., paths, d, h, w) coefficients."""
         coefficients = TRANSFORM.forward(self.settings, volumes.reshape(-1, *volumes.shape[-3:]))
         return coefficients.reshape(*volumes.shape[:-3], *coefficients.shape[1:])
 

@@ -1,4 +1,3 @@
-import doctest
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
 from scatcli.errors import InputError
-from scatcli.transforms.covariance import CovarianceScattering, cascade, scattering
+from scatcli.transforms.covariance import CovarianceScattering, cascade
 
 VECTORS = sorted((Path(__file__).parents[2] / "vectors" / "covariance").glob("*.npz"))
 WAVELETS = ["diffusion", "hann", "hann_warped", "monic"]
@@ -72,10 +71,6 @@ def test_agrees_with_the_reference_code(path, aggregation):
 def test_is_a_scikit_learn_transformer(parameters):
     results = check_estimator(CovarianceScattering(**parameters), on_skip=None, on_fail=None)
     assert [result["check_name"] for result in results if result["status"] == "failed"] == []
-
-
-def test_the_docstring_example_runs():
-    assert doctest.testmod(scattering) == (0, 2)
 
 
 @quick
