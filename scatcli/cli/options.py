@@ -83,6 +83,9 @@ overrides = click.option(
 )
 config = _all(click.argument("config", shell_complete=complete_config), overrides)
 device = click.option("--device", default="cpu", help="cpu, or a torch device such as cuda.")
+extrapolate = click.option(
+    "--extrapolate", is_flag=True, help="Accept a table's columns that lie far outside their training range."
+)
 shard = click.option(
     "--shard", metavar="I/N", callback=_parse_shard, help="Do only part I of N, from 0; a plain call gathers."
 )

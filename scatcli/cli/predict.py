@@ -30,7 +30,8 @@ def _parse_tile(
     "--calibrate-on", "controls", metavar="TABLE", multiple=True, type=click.Path(path_type=Path),
     help="Correct the offset and slope on these controls of the new site. Repeat it for several files.",
 )  # fmt: skip
-@click.option("--resize", is_flag=True, help="The images show what the training images did, at another size.")
+@options.extrapolate
+@click.option("--resize", is_flag=True, help="The samples show what the training ones did, at another size.")
 @click.option(
     "--tile", metavar="SIZE", callback=_parse_tile, help="Predict each image in tiles of this side, or HxW."
 )

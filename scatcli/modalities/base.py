@@ -38,6 +38,7 @@ class PredictOptions:
     target: str | None = None  # the column with the true values
     keep: tuple[str, ...] = ()  # columns to carry into the output
     resize: bool = False  # the samples show what the training samples did, at another resolution
+    extrapolate: bool = False  # values far outside the training range are right, and not in another unit
     tile: tuple[int, int] | None = None  # each sample is predicted in tiles of this size
 
 
@@ -69,6 +70,12 @@ class Modality(ABC, Generic[OwnRecipe]):
         self, paths: list[Path], input_spec: InputSpec, task: Task, options: PredictOptions
     ) -> Dataset:
         """Samples for a saved model to predict."""
+
+    def read_to_score(
+        self, spec: DatasetSpec, data_dir: Path, input_spec: InputSpec, task: Task, options: PredictOptions
+    ) -> Dataset:
+        """What `read` gives, for a saved model to be scored on."""
+        return self.read(spec, data_dir)
 
     def survey(self, dataset: Dataset, cached: bool = True) -> Survey:
         return survey_samples(dataset.samples, self, cached)

@@ -1,10 +1,11 @@
 """An experiment: its data, its result rows and their runs, and the names that identify them."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,12 +23,15 @@ from scatcli.experiment.plan.units import Units
 from scatcli.experiment.records import Records
 from scatcli.modalities.base import Data, InputSpec, Modality
 from scatcli.modalities.registry import every_key, likely_modality, modality_of
+from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.registry import is_present, public_data
 from scatcli.store import FEATURES_VERSION, RUNS_VERSION
 from scatcli.store.documents import digest
 from scatcli.store.folders import data_dir, results_dir
 
 log = logging.getLogger(__name__)
+
+Reader: TypeAlias = Callable[[Modality, DatasetSpec], Dataset]
 
 
 @dataclass(frozen=True)
@@ -78,13 +82,19 @@ class Run:
         return parts
 
 
+def _read_plainly(modality: Modality, spec: DatasetSpec) -> Dataset:
+    return modality.read(spec, data_dir())
+
+
 class Experiment:
-    def __init__(self, user: UserConfig, device: str = "cpu", default_search: bool = True) -> None:
+    def __init__(
+        self, user: UserConfig, device: str = "cpu", default_search: bool = True, read: Reader = _read_plainly
+    ) -> None:
         self.user, self.name, self.device = user, user.name, device
         self.spec = dataset_spec(user.tree)
         self.modality = modality_of(self.spec)
         _without_data(user, self.modality)  # a mistake should not wait for a download or a long read
-        self.data = self._read()
+        self.data = self._surveyed(read(self.modality, self.spec))
         self.dataset, self.task = self.data.dataset, self.data.dataset.task
         self.store = FeatureStore(
             self.data, self.modality, self.input_spec(np.arange(len(self.dataset))), device
@@ -181,8 +191,7 @@ class Experiment:
         identity = [settings, rows, self.fingerprint, carried, __version__, FEATURES_VERSION, RUNS_VERSION]
         return results_dir() / f"{self.name}-{digest(identity)[:10]}"
 
-    def _read(self) -> Data:
-        dataset = self.modality.read(self.spec, data_dir())
+    def _surveyed(self, dataset: Dataset) -> Data:
         survey = self.modality.survey(dataset)
         if self.modality.COPIES_SHARE_LABELS and dataset.task == "classification" and self.spec.name is None:
             dataset = without_conflicts(dataset, survey.keys)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.config.user import read_config
 from scatcli.errors import InputError
 from scatcli.experiment.features.store import FeatureStore
 from scatcli.experiment.plan.experiment import Experiment, Run
@@ -17,13 +18,14 @@ from scatcli.experiment.results.predictions import with_carried
 from scatcli.experiment.results.schema import EvaluationResults
 from scatcli.experiment.run.evaluate import answer, score, select, train
 from scatcli.experiment.run.site_calibration import FEWEST_CONTROLS, SiteCalibration
-from scatcli.modalities.base import Data, PredictOptions
-from scatcli.modalities.registry import modality_named
+from scatcli.modalities.base import Data, Modality, PredictOptions
+from scatcli.modalities.registry import every_key, modality_named
 from scatcli.pipeline.interval import gap_columns, interval_columns
 from scatcli.pipeline.predictor import Answers, Predictor
 from scatcli.pipeline.step import Context
-from scatcli.sources.dataset import Dataset
+from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.store.documents import digest
+from scatcli.store.folders import data_dir
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +41,27 @@ def fit_for_saving(experiment: Experiment, use_all: bool) -> Predictor:
     return predictor
 
 
+def open_for_scoring(
+    config: str, overrides: tuple[str, ...], device: str, predictor: Predictor, options: PredictOptions
+) -> Experiment:
+    """The experiment, with its data read as the model's training data was."""
+    _check_options(predictor, options)
+
+    def read(modality: Modality, spec: DatasetSpec) -> Dataset:
+        if modality.name != predictor.kind:
+            raise _other_data(predictor)
+        return modality.read_to_score(spec, data_dir(), predictor.input_spec, predictor.task, options)
+
+    return Experiment(read_config(config, overrides, every_key()), device, read=read)
+
+
 def evaluate_model(
     experiment: Experiment, predictor: Predictor, permutations: int = 0
 ) -> tuple[EvaluationResults, Path]:
     """Score a saved model on the first run's test part, none of which it may have seen."""
     run = experiment.scoring_run()
-    if (predictor.kind, predictor.task) != (experiment.modality.name, experiment.task):
-        raise InputError(f"the model is for {predictor.task} of {predictor.kind}, and this data set is not")
+    if predictor.task != experiment.task:
+        raise _other_data(predictor)
     data = _conformed(predictor, experiment.data, PredictOptions())
     parts = _unseen_parts(experiment, run, predictor, data)
     if predictor.task == "classification":
@@ -124,16 +140,24 @@ def _site_calibration(
 
 
 def read_new(predictor: Predictor, paths: list[Path], options: PredictOptions) -> Dataset:
-    modality = modality_named(predictor.kind)
-    for option in fields(options):
-        if getattr(options, option.name) != option.default and option.name not in modality.PREDICT_OPTIONS:
-            raise InputError(
-                f"--{option.name.replace('_', '-')} does not apply to a model of {predictor.kind}: remove it"
-            )
-    dataset = modality.read_new(paths, predictor.input_spec, predictor.task, options)
+    _check_options(predictor, options)
+    dataset = modality_named(predictor.kind).read_new(paths, predictor.input_spec, predictor.task, options)
     for note in dataset.notes:
         log.info("%s", note)
     return dataset
+
+
+def _check_options(predictor: Predictor, options: PredictOptions) -> None:
+    honoured = modality_named(predictor.kind).PREDICT_OPTIONS
+    for option in fields(options):
+        if getattr(options, option.name) != option.default and option.name not in honoured:
+            raise InputError(
+                f"--{option.name.replace('_', '-')} does not apply to a model of {predictor.kind}: remove it"
+            )
+
+
+def _other_data(predictor: Predictor) -> InputError:
+    return InputError(f"the model is for {predictor.task} of {predictor.kind}, and this data set is not")
 
 
 def _check_class_names(known: Array, labels: Array) -> None:

@@ -45,8 +45,8 @@ class Tables(Modality[TableRecipe]):
     name = "tables"
     recipe_type = TableRecipe
     USUAL_TASK = "regression"
-    HOW_TO_LABEL = "set dataset.target to the column to predict"
-    PREDICT_OPTIONS = ("target", "keep")
+    HOW_TO_LABEL = "name the column to predict, as in --set dataset.target=age"
+    PREDICT_OPTIONS = ("target", "keep", "extrapolate")
     COPIES_SHARE_LABELS = False
     SKETCHES_ARE_PORTABLE = False
 
@@ -58,14 +58,21 @@ class Tables(Modality[TableRecipe]):
     def read(self, spec: DatasetSpec, data_dir: Path) -> Dataset:
         from scatcli.modalities.tables import reader
 
-        return reader.read(spec, data_dir)
+        return reader.read_tables(reader.fetched(spec, data_dir))
+
+    def read_to_score(
+        self, spec: DatasetSpec, data_dir: Path, input_spec: InputSpec, task: Task, options: PredictOptions
+    ) -> Dataset:
+        from scatcli.modalities.tables import new_rows, reader
+
+        return new_rows.read_to_score(reader.fetched(spec, data_dir), input_spec, task, options)
 
     def read_new(
         self, paths: list[Path], input_spec: InputSpec, task: Task, options: PredictOptions
     ) -> Dataset:
         from scatcli.modalities.tables import new_rows
 
-        return new_rows.read_new(paths, input_spec, task, options.target, options.keep)
+        return new_rows.read_new(paths, input_spec, task, options)
 
     def survey(self, dataset: Dataset, cached: bool = True) -> Survey:
         values = cast(Table, dataset.samples).values
@@ -92,14 +99,6 @@ class Tables(Modality[TableRecipe]):
         from scatcli.modalities.tables import new_rows
 
         return new_rows.input_spec(data.dataset, rows, spec)
-
-    def conform(
-        self, data: Data, recipes: list[TableRecipe], input_spec: InputSpec, options: PredictOptions
-    ) -> Data:
-        from scatcli.modalities.tables import new_rows
-
-        dataset = new_rows.conform(data.dataset, input_spec)
-        return Data(dataset, self.survey(dataset))
 
     def importance(
         self, predictor: Predictor, dataset: Dataset, rows: Array, scores: Array, budget: int

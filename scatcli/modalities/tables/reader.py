@@ -7,7 +7,7 @@ from scatcli.modalities.tables.assembly import assemble, join_sheets, read_featu
 from scatcli.modalities.tables.categories import TableWithText, levels_of, tells_the_target
 from scatcli.modalities.tables.cohorts import COHORTS, cohort_files, with_cohort_defaults
 from scatcli.modalities.tables.features import choose_features, features_in, listed_features, text_features
-from scatcli.modalities.tables.files import file_names, filled_cells, holders, read_sheets, tables_in
+from scatcli.modalities.tables.files import file_names, filled_cells, read_sheets, require_columns, tables_in
 from scatcli.modalities.tables.join import Join
 from scatcli.modalities.tables.layouts import apply_layouts
 from scatcli.modalities.tables.target_copies import refuse_target_copies
@@ -15,8 +15,7 @@ from scatcli.sources.dataset import Dataset, DatasetSpec, Task, as_list
 from scatcli.sources.registry import fetch, public_data
 from scatcli.sources.sheets.cells import holds_words
 from scatcli.sources.sheets.identifiers import is_site
-from scatcli.sources.sheets.names import abridge, match_column, no_such_column
-from scatcli.sources.sheets.regions import is_freesurfer_id
+from scatcli.sources.sheets.names import abridge, match_column
 from scatcli.sources.sheets.sheet import TABLE_SUFFIXES
 from scatcli.sources.sheets.targets import infer_task
 
@@ -31,12 +30,12 @@ def recognises(spec: DatasetSpec) -> bool:
     return bool(tables_in(first)) if first.is_dir() else first.suffix.lower() in TABLE_SUFFIXES
 
 
-def read(spec: DatasetSpec, data_dir: Path) -> Dataset:
-    """Read the tables, first fetching a named cohort into `data_dir` if it is absent."""
+def fetched(spec: DatasetSpec, data_dir: Path) -> DatasetSpec:
+    """`spec` with real paths, once a named cohort that was absent has been fetched into `data_dir`."""
     resolved = resolve_spec(spec, data_dir)
     if spec.name and any(path.is_relative_to(data_dir / spec.name) for path in resolved.paths):
         fetch(spec.name, data_dir, only=[path.name for path in resolved.paths])
-    return read_tables(resolved)
+    return resolved
 
 
 def resolve_spec(spec: DatasetSpec, data_dir: Path) -> DatasetSpec:
@@ -62,18 +61,7 @@ def read_tables(spec: DatasetSpec) -> Dataset:
             raise InputError(f"dataset.{key} does not apply to a table: remove it")
     notes: list[str] = []
     sheets, spec = apply_layouts(read_sheets(spec.paths, spec.missing, notes), spec, notes)
-    ids = [] if all(any(map(is_freesurfer_id, sheet.columns)) for sheet in sheets) else as_list(spec.id)
-    for name in [
-        *ids,
-        spec.target,
-        spec.subject,
-        spec.group,
-        *(spec.train_where or {}),
-        *as_list(spec.covariates),
-        *as_list(spec.keep),
-    ]:
-        if name and not holders(sheets, name):
-            raise no_such_column(name, sheets)
+    require_columns(sheets, spec)
     task = spec.task or "regression"
     if spec.target and not spec.task:
         task = infer_task(spec.target, filled_cells(sheets, spec.target))
@@ -93,9 +81,9 @@ def read_tables(spec: DatasetSpec) -> Dataset:
             for name in spec.train_where or {}
         )
         raise InputError(f"no row meets dataset.train_where: {seen}")
-    if spec.target and isinstance(dataset.samples, TableWithText):
+    if spec.target:
         listed |= {column for column in table.columns if column.partition("=")[0] in {*listed, *table.texts}}
-        refuse_target_copies(dataset, dataset.samples, listed, spec.target, file_names(measured))
+        refuse_target_copies(dataset, listed, spec.target, file_names(measured))
     return dataset
 
 

@@ -1,5 +1,7 @@
 """Stops at a feature that is the target under another name."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +13,9 @@ _HIGHEST_CORRELATION = 0.99
 _FEWEST_ROWS = 10  # fewer can agree by chance
 
 
-def refuse_target_copies(dataset: Dataset, table: Table, listed: set[str], target: str, files: str) -> None:
+def refuse_target_copies(dataset: Dataset, listed: set[str], target: str, files: str) -> None:
     """Columns that the user `listed` may tell the target as well as they like."""
-    labelled = dataset.labelled
+    table, labelled = cast(Table, dataset.samples), dataset.labelled
     targets = dataset.targets[labelled]
     classes = None if dataset.task == "regression" else pd.factorize(targets)[0]
     for at, column in enumerate(table.columns):

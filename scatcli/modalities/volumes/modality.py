@@ -1,6 +1,5 @@
 """Volumes, as the engine sees them."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +12,6 @@ from scatcli.modalities.base import Data, InputSpec, Modality, PredictOptions
 from scatcli.modalities.encoder import Encoding, SampleShape
 from scatcli.modalities.volumes import defaults, new_volumes, recognition
 from scatcli.modalities.volumes.encoder import VolumeEncoder
-from scatcli.modalities.volumes.files import VolumeFiles
 from scatcli.modalities.volumes.preview import three_slices
 from scatcli.modalities.volumes.reader import VolumeReader
 from scatcli.modalities.volumes.recipe import VolumeRecipe
@@ -39,6 +37,11 @@ class Volumes(Modality[VolumeRecipe]):
 
     def read(self, spec: DatasetSpec, data_dir: Path) -> Dataset:
         return VolumeReader().read(spec)
+
+    def read_to_score(
+        self, spec: DatasetSpec, data_dir: Path, input_spec: InputSpec, task: Task, options: PredictOptions
+    ) -> Dataset:
+        return VolumeReader(input_spec["spacing"]).read(spec)
 
     def read_new(
         self, paths: list[Path], input_spec: InputSpec, task: Task, options: PredictOptions
@@ -103,14 +106,9 @@ class Volumes(Modality[VolumeRecipe]):
     def conform(
         self, data: Data, recipes: list[VolumeRecipe], input_spec: InputSpec, options: PredictOptions
     ) -> Data:
-        files, spacing = data.dataset.samples, input_spec["spacing"]
         new_volumes.check_channels(data, input_spec["channels"])
         if options.resize:
             data = new_volumes.resized(data, input_spec)
-        elif isinstance(files, VolumeFiles) and spacing and files.spacing not in (None, spacing):
-            # They were read as a data set of their own, at their own usual spacing.
-            dataset = replace(data.dataset, samples=VolumeFiles(files.paths, files.axes, spacing))
-            data = Data(dataset, self.survey(dataset, cached=False))
         if any(recipe.needs_one_size for recipe in recipes):
             new_volumes.check_view(data, input_spec)
         if not all(recipe.preprocess.standardize for recipe in recipes):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables.new_rows import conform, input_spec, read_new
+from scatcli.modalities.tables.new_rows import input_spec, read_new, read_to_score
 from scatcli.sources.dataset import DatasetSpec
 from tests.modalities.tables.files import noise, noted, read, table
 
@@ -81,7 +81,9 @@ def test_new_text_is_coded_as_in_training(tmp_path, is_read):
     def coded(cuts):
         path = table(tmp_path, noise() | {"Cut": np.resize(cuts, 60), "price": AGES}, "new.csv")
         return (
-            conform(read(path, target="price"), model) if is_read else read_new([path], model, "regression")
+            read_to_score(DatasetSpec(path=path), model, "regression")
+            if is_read
+            else read_new([path], model, "regression")
         )
 
     dataset = coded(["IDEAL", "good", "superb"])

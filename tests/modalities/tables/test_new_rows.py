@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from scatcli.errors import InputError
-from scatcli.modalities.tables.new_rows import conform, input_spec, read_new
+from scatcli.modalities.base import PredictOptions
+from scatcli.modalities.tables.new_rows import input_spec, read_new, read_to_score
 from scatcli.sources.dataset import DatasetSpec
+from tests.commands import refusal, scat, scat_json, sets
 from tests.modalities.tables.files import noise, noted, read, table, thickness
 
 AGES = np.random.default_rng(1).uniform(20, 80, 60).round(1)
@@ -22,11 +24,11 @@ def model(tmp_path):
 
 @pytest.fixture(params=["predict", "evaluate"])
 def either_way(request, tmp_path, model):
-    def arrange(columns):
+    def arrange(columns, **options):
         path = table(tmp_path, {"age": AGES[: len(columns["f1"])]} | columns)
         if request.param == "predict":
-            return read_new([path], model, "regression")
-        return conform(read(path, target="age"), model)
+            return read_new([path], model, "regression", PredictOptions(**options))
+        return read_to_score(DatasetSpec(path=path), model, "regression", PredictOptions(**options))
 
     return arrange
 
@@ -72,10 +74,43 @@ def test_ages_in_months_stop(either_way, months):
         either_way(NEW | {"age": months})
 
 
+@pytest.mark.parametrize(("column", "factor"), [("f1", 1000), ("f1", 0.001), ("age", 12), ("age", 0.05)])
+def test_extrapolating_flags_every_row_in_place_of_the_stop(either_way, column, factor):
+    columns = NEW | {"age": AGES[:20]}
+    columns[column] = columns[column] * factor
+    with pytest.raises(InputError, match="add --extrapolate"):
+        either_way(columns)
+    dataset = either_way(columns, extrapolate=True)
+    assert dataset.columns["outside_training_range"].tolist() == [column] * 20
+    assert_allclose(dataset.samples.values[:, 1], columns["f1"])
+
+
+def test_a_model_gets_its_columns_even_where_the_defaults_leave_them_out(either_way, model):
+    odd = {"row_no": np.arange(20), "SurfaceHoles": NEW["f0"], "age_at_onset": NEW["f2"]}
+    model.update(columns=["f1", *odd], lowest=None)
+    assert_array_equal(either_way(NEW | odd).samples.values.T, [NEW["f1"], *odd.values()])
+
+
+def test_a_model_is_scored_with_its_own_target_and_covariates(tmp_path):
+    def cohort(name, scale=1):
+        people = {"id": [f"{name}{n}" for n in range(30)], "sex": ["F", "M"] * 15, "age": AGES[:30]}
+        regions = {region: (values + len(name) / 100) * scale for region, values in thickness().items()}
+        return table(tmp_path, people | regions, f"{name}.csv")
+
+    plain = {"search": {}, "transform.kind": "none", "model.kind": "ridge"}
+    keys = {"dataset.target": "age", "dataset.covariates": ["sex"]}
+    scat("fit", cohort("old"), "--all", *sets(plain | keys), "-o", saved := tmp_path / "age.h5")
+    for new, options in ((cohort("newer"), ()), (cohort("thick", scale=3), ["--extrapolate"])):
+        gaps = [row["gap"] for row in scat_json("predict", saved, new, *options)["predictions"]]
+        (scored,) = scat_json("evaluate", new, "--model", saved, *options)["rows"]
+        assert scored["metrics"]["mae"] == pytest.approx(np.abs(gaps).mean())
+    assert "--extrapolate" in refusal("evaluate", new, "--model", saved)
+
+
 def test_the_true_age_is_never_a_guess(tmp_path, model):
     def ages(*names, target=None):
         path = table(tmp_path, NEW | {name: AGES[:20] + at for at, name in enumerate(names)})
-        return read_new([path], model, "regression", target)
+        return read_new([path], model, "regression", PredictOptions(target=target))
 
     assert not ages("age_at_onset").labelled.any()
     assert noted(ages("age_at_onset"), "--target")
