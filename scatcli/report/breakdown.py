@@ -13,6 +13,7 @@ CLASSES_NOTE = (
     "Sensitivity is the share of a class's samples that were found, specificity the share of other samples "
     "that were not given that class, and precision the share of that answer that was right."
 )
+UNDEFINED_NOTE = "A dash is a figure that one class, or one value, leaves undefined."
 
 
 class Site(NamedTuple):

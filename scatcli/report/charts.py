@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
+from scatcli.arrays import Array
 from scatcli.experiment.results.charts import Chart, Series
 from scatcli.experiment.results.schema import Spectrum
 from scatcli.report.block import Block
@@ -16,6 +17,7 @@ from scatcli.report.tables import shortened
 _MARKERS = "osD^v<>P"
 _MOST_MARKED = 12  # points in a series
 _MOST_IN_LEGEND = 24
+_LEAST_TICK_GAP = 0.05  # of the axis
 
 
 def chart_block(chart: Chart) -> Block:
@@ -57,12 +59,25 @@ def _draw(chart: Chart) -> tuple[Figure, Any]:
     if chart.log_y and (ys > 0).any():
         _logarithmic(axes.set_yscale, axes.yaxis, ys)
     if len(xs) <= _MOST_MARKED and (chart.log_x or (xs == xs.round()).all()):
-        axes.set_xticks(xs, [f"{x / 1000:g}k" if x >= 1000 and not x % 1000 else f"{x:,g}" for x in xs])
+        axes.set_xticks(xs, _tick_labels(xs, chart.log_x))
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.grid()
     labels = [shortened(series.label) for series in chart.series[:_MOST_IN_LEGEND]]
     figure.legend(handles[:_MOST_IN_LEGEND], labels, loc="outside right upper", fontsize=9)
     return figure, axes
+
+
+def _tick_labels(xs: Array, is_logarithmic: bool) -> list[str]:
+    """A tick that is too near the last labelled one stays bare."""
+    places = np.log(xs) if is_logarithmic and xs[0] > 0 else xs
+    labels, last = [], -np.inf
+    for x, place in zip(xs, places, strict=True):
+        if place - last < _LEAST_TICK_GAP * np.ptp(places):
+            labels.append("")
+        else:
+            labels.append(f"{x / 1000:g}k" if x >= 1000 and not x % 1000 else f"{x:,g}")
+            last = place
+    return labels
 
 
 def _logarithmic(set_scale: Any, axis: Any, values: Any) -> None:
@@ -94,7 +109,7 @@ def spectrum_block(spectrum: Spectrum) -> Block:
     scale = (lambda x: np.arcsin(np.sqrt(np.clip(x / top, 0, 1))), lambda angle: top * np.sin(angle) ** 2)
     axes.set_xscale("function", functions=scale)
     axes.set_xlim(0, top)
-    axes.set_xticks(top * np.array([0, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1]))
+    axes.set_xticks(top * np.array([0, 0.04, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1]))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:.2g}"))
     axes.set_ylim(bottom=-0.09 * axes.get_ylim()[1])
     below = axes.get_xaxis_transform()

@@ -13,6 +13,8 @@ from scatcli.report.breakdown import CLASSES_NOTE, classes_table, hardest_first
 from scatcli.report.drawing import BLUE, CHANCE, CHANCE_STYLE, COLOURS, RED, legend_above, list_axes, new_axes
 from scatcli.report.tables import shortened
 
+_MOST_LARGE = 8  # classes whose names and counts have room for large type
+_LEVEL_CHARACTERS = 24  # that fit side by side under a small matrix
 _MOST_WRITTEN = 20  # classes whose cells have room for their counts
 _MOST_IN_MATRIX = 80  # classes whose names fit along its side
 _CONFUSED_SHOWN = 40  # where there are more
@@ -35,7 +37,7 @@ def confusion_block(confusion: Confusion) -> Block:
 
 
 def _matrix(classes: list[str], counts: Array) -> Figure:
-    side = float(np.clip(3.5 + 0.2 * len(classes), 4.5, 10.5))
+    side = float(np.clip(3 + 0.25 * len(classes), 3.5, 10.5))
     figure, axes = new_axes(side + 1, side)
     # On a linear scale the diagonal would hide every mistake.
     scale = LogNorm(0.5, max(counts.max(), 2))
@@ -43,15 +45,16 @@ def _matrix(classes: list[str], counts: Array) -> Figure:
     image = axes.imshow(np.ma.masked_equal(counts, 0), colours, norm=scale, interpolation="nearest")
     axes.spines[:].set_visible(True)
     places, names = range(len(classes)), [shortened(name, 20) for name in classes]
-    size = 9 if len(classes) <= _MOST_WRITTEN else 7
-    axes.set_xticks(places, names, fontsize=size, rotation=90 if max(map(len, names)) > 2 else 0)
+    size = 10 if len(classes) <= _MOST_LARGE else 8
+    is_crowded = max(map(len, names)) > max(2, _LEVEL_CHARACTERS // len(names))
+    axes.set_xticks(places, names, fontsize=size, rotation=90 if is_crowded else 0)
     axes.set_yticks(places, names, fontsize=size)
     axes.set(xlabel="predicted class", ylabel="true class")
     if len(classes) <= _MOST_WRITTEN:
         for true, predicted in np.argwhere(counts):
             count = counts[true, predicted]
             colour = "white" if scale(count) > 0.6 else "black"
-            axes.text(predicted, true, str(count), ha="center", va="center", fontsize=7.5, color=colour)
+            axes.text(predicted, true, str(count), ha="center", va="center", fontsize=size - 1, color=colour)
     else:
         axes.grid(linewidth=0.3)
         ticks = np.unique(np.geomspace(1, max(counts.max(), 2), 5).round())
@@ -78,12 +81,22 @@ def classes_block(classes: list[ClassScores], metrics: Metrics) -> Block:
     legend_above(figure)
     table = classes_table(ranked)
     caption = f"Each class against the rest, as the mean over repeats, hardest first. {CLASSES_NOTE}"
+    notes = ["“Tested” counts a sample once for each run that tested it."]
     if table.has_dashes:
-        caption += " A class that was never predicted has no precision."
+        notes.append("A class that was never predicted has no precision.")
     if len(hardest) < len(classes):
         caption += f" The figure has the {len(hardest)} hardest of {len(classes):,} classes."
     records = [{"class": scores.name} | scores.model_dump(exclude={"name"}) for scores in classes]
-    return Block("class-errors", "Scores by class", caption, figure, records, table, table_is_open=True)
+    return Block(
+        "class-errors",
+        "Scores by class",
+        caption,
+        figure,
+        records,
+        table,
+        table_notes=notes,
+        table_is_open=True,
+    )
 
 
 def roc_block(curves: list[RocCurve], classes: list[ClassScores]) -> Block:

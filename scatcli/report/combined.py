@@ -8,7 +8,7 @@ from typing import Any
 
 from scatcli.config.yaml_text import parse
 from scatcli.errors import InputError
-from scatcli.experiment.results.names import describe, without_shared
+from scatcli.experiment.results.names import name_of, without_shared
 from scatcli.experiment.results.schema import EvaluationResults, Row
 from scatcli.report.block import Block
 from scatcli.report.contents import results_block
@@ -28,7 +28,7 @@ def distinct_titles(folders: list[Folder]) -> list[str]:
         if uses > 1:
             namesakes = [folder for folder in folders if folder.results.title == title]
             for folder, own in zip(namesakes, _differences(namesakes), strict=True):
-                titles[folder.name] = f"{title}: {describe(own)}"
+                titles[folder.name] = f"{title}: {name_of(own)}"
     return list(titles.values())
 
 
@@ -44,10 +44,18 @@ def combined_sections(folders: list[Folder]) -> Iterator[tuple[str, str, list[Bl
         for (_, results), own in zip(group, _differences([folder for folder, _ in group]), strict=True):
             rows += [row.model_copy(update={"settings": own | row.settings}) for row in results.rows]
         rows.sort(key=train_count)
-        overview = replace(results_block(rows, metric), name="overview")
         titles = dict.fromkeys(results.title for _, results in group)
-        blocks = [overview, *learning_curve(rows, metric, is_one_sweep=False)]
+        blocks = [_overview(rows, metric), *learning_curve(rows, metric, is_one_sweep=False)]
         yield f"together-{number}", f"Side by side: {', '.join(titles)}", blocks
+
+
+def _overview(rows: list[Row], metric: str) -> Block:
+    """A default leaves the training size unset, so the table gives every row's count."""
+    block = results_block(rows, metric)
+    counts = [f"{train_count(row):,}" for row in rows]
+    table = block.table.with_column("trained on", counts, before="runs")
+    notes = ["“Trained on” is the mean number of training samples.", *block.table_notes]
+    return replace(block, name="overview", text=table, table_notes=notes)
 
 
 def _differences(folders: list[Folder]) -> list[dict[str, Any]]:

@@ -12,30 +12,17 @@ from scatcli.report.certainty import certainty_notes
 from scatcli.report.chance import chance_note, sweep_verdicts
 from scatcli.report.charts import chart_block, spectrum_block
 from scatcli.report.classes import classes_block, confusion_block, roc_block
+from scatcli.report.columns import column_notes
 from scatcli.report.comparison import comparison_blocks
 from scatcli.report.curve import learning_curve
 from scatcli.report.errors import scatter_block, sites_block
 from scatcli.report.gaps import contrast_block, importance_block
 from scatcli.report.members import typical_run
 from scatcli.report.mistakes import mistakes_block
-from scatcli.report.scores import (
-    INTERVAL,
-    loss,
-    protocol,
-    row_table,
-    sweep_records,
-    sweep_table,
-    train_count,
-)
+from scatcli.report.scores import loss, protocol, row_table, sweep_records, sweep_table, train_count
 from scatcli.report.validation import stack_block, validation_block
 
 _SAME_SIZE = 0.98  # keeping subjects whole lets training counts differ a little
-_COLUMN_NOTES = {
-    INTERVAL: "The 95% interval says how far the score would move if other subjects were tested.",
-    "mean dimension": "The mean dimension is that of the class models which won the test samples.",
-    "behind the best (95% interval)": "Each row is compared with the best of those that share its splits.",
-    "chosen": "The choice is a typical run's; for a stack, it is given as the members' weights.",
-}
 
 
 def blocks_of(results: Results, all_rows: bool) -> Iterator[Block]:
@@ -63,29 +50,29 @@ def blocks_of(results: Results, all_rows: bool) -> Iterator[Block]:
 def results_block(rows: list[Row], metric: str, comparisons: Sequence[Comparison] = ()) -> Block:
     if len(rows) > 1:
         table = sweep_table(rows, metric, comparisons)
-        notes = [f"Test scores, compared by {HEADINGS[metric]}. ± is one standard deviation over repeats."]
+        caption = f"Test scores, compared by {HEADINGS[metric]}. ± is one standard deviation over repeats."
+        dash = "A dash is a setting that the row leaves unset, or a figure that it lacks."
     else:
-        table, notes = row_table(rows[0]), [protocol(rows[0])]
+        table, caption = row_table(rows[0]), protocol(rows[0])
+        dash = "A dash is a figure that is not given for that metric."
         run = typical_run(rows[0])
         if run.chosen and len(run.members) == 1:
-            notes.append(f"A typical run chose {describe(run.chosen)}.")
+            caption += f" A typical run chose {describe(run.chosen)}."
+    notes = column_notes(table)
     if "chance" in table.header:
         notes.append(chance_note(metric))
     if table.has_dashes:
-        notes.append("A dash stands where a figure is not defined or not given, or a setting is not set.")
-    labels = {*table.header, *(line[0] for line in table.rows)}
-    notes += [note for label, note in _COLUMN_NOTES.items() if label in labels]
+        notes.append(dash)
     if published := dict.fromkeys(entry.label for row in rows for entry in row.published):
         notes.append(f"Published, and not measured here: {', '.join(published)}.")
-    records = sweep_records(rows, comparisons)
     return Block(
         "results",
         "Results",
-        " ".join(notes),
-        None,
-        records,
-        table,
-        sweep_verdicts(rows) + certainty_notes(rows),
+        caption,
+        records=sweep_records(rows, comparisons),
+        text=table,
+        verdicts=sweep_verdicts(rows) + certainty_notes(rows),
+        table_notes=notes,
     )
 
 
@@ -107,15 +94,15 @@ def _row_blocks(results: EvaluationResults, row: Row, details: Details) -> Itera
         yield scatter_block(details.scatter, results.data.target)
     if row.contrast and row.contrast.groups:
         yield contrast_block(row.contrast, results.data.target)
-    if len(details.importance) > 1:
-        moved = f"predicted {results.data.target}" if details.scatter else "the score of the predicted class"
-        yield importance_block(details.importance, moved)
     if classes := classes_of(row, details):
         yield classes_block(classes, row.metrics)
     if details.confusion:
         yield confusion_block(details.confusion)
     if details.roc:
         yield roc_block(details.roc, classes)
+    if len(details.importance) > 1:
+        moved = f"predicted {results.data.target}" if details.scatter else "the score of the predicted class"
+        yield importance_block(details.importance, moved)
     if details.mistakes:
         yield mistakes_block(details.mistakes)
     if len(typical_run(row).members) > 1:

@@ -20,7 +20,8 @@ def learning_curve(rows: list[Row], metric: str, is_one_sweep: bool = True) -> l
     requests = {repr([row.settings.get(key) for key in SIZE_KEYS]) for row in rows}
     if len(requests) < 2:
         return []
-    if all(isinstance(row.settings.get(_PER_CLASS), int) for row in rows):
+    is_per_class = all(isinstance(row.settings.get(_PER_CLASS), int) for row in rows)
+    if is_per_class:
         sizes, unit = [row.settings[_PER_CLASS] for row in rows], "training samples per class"
     else:
         sizes, unit = [train_count(row) for row in rows], "training samples"
@@ -39,13 +40,20 @@ def learning_curve(rows: list[Row], metric: str, is_one_sweep: bool = True) -> l
             chances.setdefault(size, []).append(chance)
     series = [_our_series(label, points, metric) for label, points in ours.items()]
     series += [Series.of(label, list(at), list(at.values()), dashed=True) for label, at in published.items()]
-    caption = f"The test score against the number of {unit}."
+    caption = f"The test {HEADINGS[metric]} against the number of {unit}."
+    if is_per_class and any(map(_exceeds_its_request, rows)):
+        counts = ", ".join(f"{count:,}" for count in sorted(set(map(train_count, rows))))
+        caption += (
+            f" Subjects and near copies are kept whole, so the runs trained on {counts} samples in all."
+        )
     if any(spread is not None for line in series for spread in line.spread or ()):
         caption += " Bars are one standard deviation over repeats."
     if chances:
         series.append(Series.of(CHANCE, list(chances), [fmean(values) for values in chances.values()]))
         caption += " The dotted line is the score of always guessing."
     scores = [y for line in series for y in line.y]
+    log_y = not is_higher_better(metric) and 0 < 4 * min(scores) < max(scores)
+    caption += " Both axes are logarithmic." if log_y else " The horizontal axis is logarithmic."
     chart = Chart(
         name="learning-curve",
         title="Learning curve",
@@ -53,10 +61,14 @@ def learning_curve(rows: list[Row], metric: str, is_one_sweep: bool = True) -> l
         x_label=unit,
         y_label=HEADINGS[metric],
         log_x=True,
-        log_y=not is_higher_better(metric) and 0 < 4 * min(scores) < max(scores),
+        log_y=log_y,
         series=series,
     )
     return [chart_block(chart)]
+
+
+def _exceeds_its_request(row: Row) -> bool:
+    return bool(row.classes) and train_count(row) > row.settings[_PER_CLASS] * len(row.classes)
 
 
 def _our_series(label: str, rows: dict[float, Row], metric: str) -> Series:

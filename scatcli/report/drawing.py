@@ -1,6 +1,7 @@
 """What all figures share: the style, the colours, and the way to a PNG."""
 
 import io
+import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ CHANCE = "chance"  # the label of every line that shows what guessing would scor
 CHANCE_STYLE: dict[str, Any] = {"color": "black", "linestyle": ":", "marker": ""}
 
 _LABEL_WIDTH = 64  # characters that a label may have for each line
-_LINE_WIDTH = 72  # more, since lines break between words
+_LINE_WIDTH = 72  # more, since lines break between settings
 _STYLE = {
     "text.parse_math": False,  # a dollar sign in a label is a dollar sign
     "font.size": 10,
@@ -51,13 +52,24 @@ def list_axes(labels: list[str], panels: int = 1, text_lines: int = 1) -> tuple[
     """Panels with one line for each label, from the top down."""
     figure = Figure((8.0, 1.3 + (0.16 + 0.12 * text_lines) * len(labels)))
     axes = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
-    wrapped = [textwrap.fill(shortened(label, _LABEL_WIDTH * text_lines), _LINE_WIDTH) for label in labels]
-    axes[0].set_yticks(range(len(labels)), wrapped)
+    names = [wrapped(shortened(label, _LABEL_WIDTH * text_lines), _LINE_WIDTH) for label in labels]
+    axes[0].set_yticks(range(len(labels)), names)
     axes[0].set_ylim(len(labels) - 0.4, -0.6)
     for panel in axes:
         panel.grid(axis="x")
         panel.tick_params(axis="y", length=0)
     return figure, axes
+
+
+def wrapped(label: str, width: int) -> str:
+    """A list of settings breaks at its commas, so that each key stays beside its value."""
+    lines: list[str] = []
+    for phrase in re.split(r"(?<=,) (?=[^\W\d])", " ".join(label.split())):
+        if lines and len(lines[-1]) + len(phrase) < width:
+            lines[-1] += f" {phrase}"
+        else:
+            lines += textwrap.wrap(phrase, width)
+    return "\n".join(lines)
 
 
 def legend_above(figure: Figure) -> None:

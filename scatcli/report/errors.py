@@ -7,7 +7,7 @@ import numpy as np
 from scatcli.experiment.results.names import HEADINGS
 from scatcli.experiment.results.schema import Scatter
 from scatcli.report.block import Block
-from scatcli.report.breakdown import Site, sites_table
+from scatcli.report.breakdown import UNDEFINED_NOTE, Site, sites_table
 from scatcli.report.drawing import (
     BLUE,
     CHANCE,
@@ -77,17 +77,18 @@ def sites_block(sites: list[Site], overall: Site, metric: str, held_out: bool = 
     caption = f"Each site is scored by {how}, and the worst comes first."
     if len(worst) < len(sites):
         caption += f" The figure has the {len(worst)} worst of {len(sites):,}."
+    notes = []
     if "chance" in table.header:
         caption += (
-            " A site's chance level is the score of always answering its own commonest class or median, and "
-            "belongs to the column on its left."
+            " A site's chance level is the score of always answering its own commonest class or median."
         )
+        notes.append("Each chance level belongs to the column on its left.")
     if table.has_dashes:
-        caption += " A dash is a figure that one class, or one value, leaves undefined."
+        notes.append(UNDEFINED_NOTE)
     measured = [key for key in sites[0].metrics if not key.endswith("_std")]
     records = [
         {"site": site.name, "tested": site.tested} | {key: site.metrics.get(key) for key in measured}
         for site in sites
     ]
     title = "Scores by held-out site" if held_out else "Scores by site"
-    return Block("sites", title, caption, figure, records, table, table_is_open=True)
+    return Block("sites", title, caption, figure, records, table, table_notes=notes, table_is_open=True)

@@ -32,9 +32,19 @@ def contrast_block(contrast: Contrast, target: str) -> Block:
         | {"effect_size": entry.effect_size, "p_value": entry.p_value}
         for entry in contrast.differences
     ]
-    caption = f"Each point is a sample, predicted by models that never saw it. {contrast_note(contrast)}"
+    caption = (
+        "Each point is a sample, predicted by models that never saw it. Its gap is its prediction less its "
+        "true value."
+    )
+    if contrast.of == "gap_corrected":
+        caption += (
+            " Regression pulls predictions towards the mean, and the corrected gap has that trend removed."
+        )
+    if not records:
+        return Block("contrast", "Gaps by group", f"{caption} {contrast_note(contrast)}", figure)
+    table, notes = contrast_table(contrast), [contrast_note(contrast)]
     return Block(
-        "contrast", "Gaps by group", caption, figure, records, contrast_table(contrast), table_is_open=True
+        "contrast", "Gaps by group", caption, figure, records, table, table_notes=notes, table_is_open=True
     )
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean
 
-from scatcli.experiment.results.names import describe, without_shared
+from scatcli.experiment.results.names import describe, name_of, without_shared
 from scatcli.experiment.results.schema import Member, Row, Run
 from scatcli.report.tables import TextTable
 
@@ -27,8 +27,5 @@ def members_table(members: list[Member]) -> TextTable:
     differences = without_shared([member.settings for member in members])
     return TextTable(
         ["weight", "settings that differ"],
-        [
-            [f"{member.weight:.2f}", describe(own) or "the defaults"]
-            for member, own in zip(members, differences, strict=True)
-        ],
+        [[f"{member.weight:.2f}", name_of(own)] for member, own in zip(members, differences, strict=True)],
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
 from scatcli import __version__
 from scatcli.experiment.results.names import shown
@@ -16,6 +17,7 @@ from scatcli.report.drawing import png, report_style
 from scatcli.report.folders import Folder
 from scatcli.report.lettering import make_legible
 from scatcli.report.outputs import write_files
+from scatcli.report.phone import narrow, needs_narrowing
 from scatcli.report.tables import TextTable
 from scatcli.store.csv_text import csv_text
 
@@ -58,28 +60,32 @@ def write_report(folders: list[Folder], output: Path, all_rows: bool = False) ->
 def _rendered(prefix: str, block: Block, files: dict[str, bytes]) -> dict[str, Any]:
     """Add the block's files to `files`, and return what the page shows of it."""
     stem = f"{prefix}-{block.name}"
-    view: dict[str, Any] = {
-        "id": stem,
-        "title": block.title,
-        "caption": block.caption,
-        "verdicts": block.verdicts,
-    }
-    image = table = None
-    if block.figure:
-        if marks := make_legible(block.figure):
+    view: dict[str, Any] = {"id": stem, "caption": block.caption, "images": [], "table": None}
+    if figure := block.figure:
+        marks = make_legible(figure)
+        content = files[f"figures/{stem}.png"] = png(figure)
+        if not block.pictures:
+            view["images"].append(_image(figure, content))
+            if needs_narrowing(figure):
+                narrow(figure)
+                view["images"].append(_image(figure, png(figure)))
+        if marks:
             key = ", ".join(f"{mark} is {word}" for word, mark in marks.items())
-            view["caption"] = f"{block.caption} No installed font can draw some names, so {key}."
-        content = files[f"figures/{stem}.png"] = png(block.figure)
-        width = round(_PIXELS_PER_INCH * block.figure.get_figwidth())
-        image = {"base64": base64.b64encode(content).decode(), "width": width}
+            view["caption"] += f" No installed font can draw some names, so {key}."
     if block.records:
         table, header = block.table, list(dict.fromkeys(key for record in block.records for key in record))
         cells = ([_cell(record.get(key)) for key in header] for record in block.records)
         files[f"tables/{stem}.csv"] = csv_text(header, cells).encode()
         files[f"tables/{stem}.md"] = table.markdown().encode()
         view["rows_left_out"] = max(len(table.rows) - _MOST_TABLE_ROWS, 0)
-        table = TextTable(table.header, table.rows[:_MOST_TABLE_ROWS])
-    return view | {"image": image, "table": table, "table_is_open": block.table_is_open}
+        view["table"] = TextTable(table.header, table.rows[:_MOST_TABLE_ROWS])
+    shown_as_they_are = ("title", "verdicts", "pictures", "table_notes", "table_is_open")
+    return view | {name: getattr(block, name) for name in shown_as_they_are}
+
+
+def _image(figure: Figure, content: bytes) -> dict[str, Any]:
+    width = round(_PIXELS_PER_INCH * figure.get_figwidth())
+    return {"base64": base64.b64encode(content).decode(), "width": width}
 
 
 def _cell(value: Any) -> Any:

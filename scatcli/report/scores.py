@@ -15,10 +15,9 @@ from scatcli.experiment.results.names import (
     shown,
 )
 from scatcli.experiment.results.schema import Comparison, Metrics, Row
+from scatcli.report.columns import BEHIND, INTERVAL
 from scatcli.report.members import choice_label, typical_run
 from scatcli.report.tables import TextTable
-
-INTERVAL = "95% interval"
 
 
 def is_higher_better(metric: str) -> bool:
@@ -106,7 +105,7 @@ def sweep_table(rows: list[Row], metric: str, comparisons: Sequence[Comparison] 
             columns[heading] = [values.get(label, "") for values in published]
     standings = {number: difference(entry, metric) for number, entry in behind.items()}
     standings |= {best: "best (a baseline)" if is_baseline(rows[best].settings) else "best" for best in bests}
-    columns["behind the best (95% interval)"] = [standings.get(number, "") for number in range(len(rows))]
+    columns[BEHIND] = [standings.get(number, "") for number in range(len(rows))]
     columns["chosen"] = [choice_label(typical_run(row).members) for row in rows]
     lines = [list(cells) for cells in zip(*columns.values(), strict=True)]
     return TextTable(list(columns), lines).without_blanks()

@@ -28,6 +28,11 @@ class TextTable(NamedTuple):
         kept = [place for place in range(len(self.header)) if any(row[place] != ABSENT for row in rows)]
         return TextTable([self.header[place] for place in kept], [[row[p] for p in kept] for row in rows])
 
+    def with_column(self, name: str, cells: list[str], before: str) -> "TextTable":
+        place = self.header.index(before)
+        rows = [[*row[:place], cell, *row[place:]] for row, cell in zip(self.rows, cells, strict=True)]
+        return TextTable([*self.header[:place], name, *self.header[place:]], rows)
+
     @property
     def has_dashes(self) -> bool:
         return any(ABSENT in row for row in self.rows)

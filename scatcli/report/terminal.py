@@ -5,7 +5,14 @@ import textwrap
 from scatcli.experiment.results.folder import Results
 from scatcli.experiment.results.names import HEADINGS, describe, row_label
 from scatcli.experiment.results.schema import EvaluationResults, Member, Row, StudyResults, Validation
-from scatcli.report.breakdown import all_sites, classes_table, hardest_first, sites_of, sites_table
+from scatcli.report.breakdown import (
+    UNDEFINED_NOTE,
+    all_sites,
+    classes_table,
+    hardest_first,
+    sites_of,
+    sites_table,
+)
 from scatcli.report.certainty import certainty_notes, contrast_note, contrast_table
 from scatcli.report.chance import chance_note, row_verdict, sweep_verdicts, validation_verdict
 from scatcli.report.members import members_table, typical_run
@@ -67,7 +74,7 @@ def _sites_text(results: EvaluationResults, row: Row) -> str:
     if not (sites := sites_of(row, results.metric)):
         return ""
     table = _with_short_names(sites_table([*sites[:_MOST_SITES], all_sites(results, row, sites)]))
-    note = "\nA dash is a figure that one class, or one value, leaves undefined." if table.has_dashes else ""
+    note = f"\n{UNDEFINED_NOTE}" if table.has_dashes else ""
     which = (
         "Each site,"
         if len(sites) <= _MOST_SITES

@@ -2,7 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from scatcli.experiment.results.names import HEADINGS, describe, formatted, short_key, shown, without_shared
+from scatcli.experiment.results.names import (
+    HEADINGS,
+    describe,
+    formatted,
+    name_of,
+    short_key,
+    shown,
+    without_shared,
+)
 from scatcli.experiment.results.schema import Member, Trial
 from scatcli.report.tables import TextTable
 
@@ -50,7 +58,7 @@ def leading_trials(trials: list[Trial], members: list[Member]) -> list[Trial]:
 def trial_labels(trials: list[Trial]) -> list[str]:
     """Settings that all of them share would only crowd the labels."""
     settings = [trial.settings for trial in trials]
-    return [describe(own) or "the defaults" for own in (without_shared(settings) if trials[1:] else settings)]
+    return [name_of(own) for own in (without_shared(settings) if trials[1:] else settings)]
 
 
 def trials_table(trials: list[Trial], members: list[Member], metric: str) -> TextTable:

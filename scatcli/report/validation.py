@@ -64,7 +64,12 @@ def validation_block(trials: list[Trial], members: list[Member], metric: str) ->
         "The choice may not have the best score, because trials are ranked by a steadier loss: the distance "
         "from a perfect score, smoothed over a fine grid, or in a stack the held-out squared error."
     )
-    return Block("validation", "Validation", caption, figure, records)
+    notes = ["The loss ranks the trials, and less is better."]
+    if members[1:]:
+        notes.append("The weight is the trial's share of the stack, and “chosen” marks the heaviest.")
+    if any(trial.settings.keys() != keys.keys() for trial in trials):
+        notes.append("A dash is a setting that the trial leaves at its default, or does not have.")
+    return Block("validation", "Validation", caption, figure, records, table_notes=notes)
 
 
 def _axis_label(metric: str) -> str:
@@ -134,4 +139,5 @@ def _ranking(trials: list[Trial], members: list[Member], metric: str) -> Figure:
         score, spread = trial.metrics[metric], trial.metrics.get(f"{metric}_std")
         axes.errorbar(score, place, xerr=spread, fmt="o", color=RED if weight_of(trial, members) else BLUE)
     axes.set_xlabel(_axis_label(metric))
+    axes.set_xlim(left=max(axes.get_xlim()[0], -0.02 * axes.get_xlim()[1]))  # no score is negative
     return figure

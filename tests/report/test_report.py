@@ -53,7 +53,10 @@ def test_format_1_gives_every_figure_and_table_in_one_page():
             assert image.convert("L").getextrema()[0] < 100
 
     page = (output / "report.html").read_text("utf-8")
-    assert page.count('src="data:image/png') == len(written["figures"])
+    # The page shows the mistakes one by one, in place of their figure.
+    mistakes = read_csv(output / "tables" / "stripes-mistakes.csv")
+    assert page.count('src="data:image/png') == len(written["figures"]) - 1 + len(mistakes)
+    assert all(f"<div>{mistake['id']}</div>" in page for mistake in mistakes)
     assert not re.search(r'(src|href)="(?!data:|#)|url\(|<script', page)
 
     saved = json.loads(next(FORMAT_1.glob("stripes-*/results.json")).read_text())["rows"]

@@ -20,6 +20,7 @@ HEADINGS = {
 }
 ABSENT = "-"  # stands in a table for a figure that is undefined, or a setting that does not apply
 
+_DEFAULTS = "the defaults"
 _DECIMALS = {"mean_dimension": 0, "auc": 3, "r2": 3, "correlation": 3}
 _MOST_DECIMALS = 12
 
@@ -66,6 +67,11 @@ def describe(settings: dict[str, Any]) -> str:
     return ", ".join(f"{name} {shown(settings[key])}" for key, name in short_keys(settings).items())
 
 
+def name_of(settings: dict[str, Any]) -> str:
+    """As `describe`, but never empty."""
+    return describe(settings) or _DEFAULTS
+
+
 def without_shared(alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each set of settings, less those that all of them have in common."""
     shared = {
@@ -77,12 +83,13 @@ def without_shared(alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def row_label(settings: dict[str, Any], *omitted: str) -> str:
-    """Such as `monic + ridge, J 5`, from a row's swept keys."""
+    """Such as `monic + ridge, J 5`, from a row's swept keys. Only `omitted` keys can leave it empty."""
     rest = {key: value for key, value in settings.items() if key not in (*omitted, "split.repeats")}
     kind = rest.pop("transform.kind", None)
     parts = rest.pop("transform.wavelet", "raw" if kind == "none" else kind), rest.pop("model.kind", None)
     method = " + ".join(str(part) for part in parts if part)
-    return ", ".join(filter(None, (method, describe(rest))))
+    label = ", ".join(filter(None, (method, describe(rest))))
+    return label if label or omitted else _DEFAULTS
 
 
 def is_baseline(settings: dict[str, Any]) -> bool:
