@@ -1,10 +1,10 @@
 """Says in a sentence whether a model does better than always guessing."""
 
-from scatcli.experiment.results.metrics import shortfall
+from scatcli.experiment.results.metrics import ranks_above_chance, shortfall
 from scatcli.experiment.results.names import HEADINGS, formatted, row_label
 from scatcli.experiment.results.schema import Row, Validation
 
-_ERROR, _BALANCED = "error_percent", "balanced_accuracy_percent"
+_ERROR, _BALANCED, _AUC = "error_percent", "balanced_accuracy_percent", "auc"
 _FAR_AHEAD = 1 / 3  # of the errors of guessing
 _MOST_NAMED = 5  # rows of a sweep
 
@@ -27,6 +27,10 @@ def row_verdict(row: Row) -> str:
     )
     if _lacks_samples(row):
         meaning = "Add samples, or test each of them with split.by=folds."
+    elif _AUC in missed:
+        meaning = "Any lead in AUC is within the noise of these test samples."
+    elif {_ERROR, _BALANCED} <= set(missed) and ranks_above_chance(row.intervals):
+        meaning = "By its AUC it ranks the samples better than chance, so more samples may show a lead."
     elif len(missed) == len(row.beats_chance):
         meaning = "Any lead is within the noise of these test samples."
         if any(scores.precision_percent is None for scores in row.classes):
@@ -57,7 +61,7 @@ def validation_verdict(validation: Validation) -> str:
     figures = _against_chance(validation.metric, validation.score, validation.chance)
     text = f"On folds of the training part: {figures}."
     if not validation.beats_chance:
-        text += f" By {HEADINGS[validation.metric]}, the model is no better than guessing, within the noise."
+        text += " The model's answers are no better than guessing, within the noise."
     return (
         f"{text} These folds made the choice, so they flatter it: `scat evaluate` tests it on other samples."
     )
@@ -71,6 +75,10 @@ def _finding(row: Row) -> str:
         return "The model seems far better than guessing, but too few samples were tested to be sure"
     if not beaten:
         return "The model is no better than guessing"
+    if row.beats_chance.get(_AUC) is False:
+        return "By AUC, the model is no better than guessing"
+    if beaten == [_AUC]:
+        return "AUC beats chance, but neither plain error nor balanced accuracy does"
     if _BALANCED in beaten:
         return "Balanced accuracy beats chance, but plain error does not"
     return "Plain error beats chance, but balanced accuracy does not"

@@ -95,6 +95,28 @@ def test_the_terminal_and_the_report_give_one_verdict(error, balanced, sentence)
     )
 
 
+@pytest.mark.parametrize(
+    ("labels", "area", "sentence"),
+    [
+        (True, False, "By AUC, the model is no better than guessing"),
+        (False, True, "AUC beats chance, but neither plain error nor balanced accuracy does"),
+        (False, None, "By its AUC it ranks the samples better than chance"),
+    ],
+)
+def test_the_verdict_heeds_the_auc(labels, area, sentence):
+    beats = {ERROR: labels, BALANCED: labels} | ({} if area is None else {"auc": area})
+    interval = [0.45, 0.9] if area is False else [0.55, 0.8]
+    alone = row(beats_chance=beats, metrics=METRICS | {"auc": 0.7}, intervals={"auc": interval})
+    assert sentence in one_line(results_text(results(alone)))
+
+
+@pytest.mark.parametrize(("shift", "beats"), [(0, False), (2, True)])
+def test_a_search_for_auc_is_judged_by_it(tmp_path, shift, beats):
+    config = table_config(tmp_path, shift)
+    assert scat_json("evaluate", config)["rows"][0]["beats_chance"]["auc"] is beats
+    assert ("no better than guessing" in one_line(scat("evaluate", config).stdout)) != beats
+
+
 def test_a_sweep_names_the_rows_that_only_guess():
     rows = [row(settings={"transform.J": J}, beats_chance={ERROR: J > 1, BALANCED: J > 1}) for J in (1, 2, 3)]
     header, *lines = results_text(results(*rows)).splitlines()

@@ -14,7 +14,7 @@ from scatcli.experiment.results import schema
 from scatcli.experiment.results.details import class_scores, row_details
 from scatcli.experiment.results.folder import versions, write_results
 from scatcli.experiment.results.intervals import metric_intervals
-from scatcli.experiment.results.metrics import number_metrics, shortfall
+from scatcli.experiment.results.metrics import number_metrics, ranks_above_chance, shortfall
 from scatcli.experiment.results.outcome import Outcome, Tested
 from scatcli.experiment.results.permutations import permutation_test
 from scatcli.experiment.results.predictions import predictions_csv
@@ -50,6 +50,8 @@ def gather(
             )
         )
         _add_certainty(rows[-1], repeats, tested, run.splitter, permutations)
+        if metric == "auc" and rows[-1].metrics[metric] is not None:
+            rows[-1].beats_chance[metric] = ranks_above_chance(rows[-1].intervals)
         if design:
             rows[-1].contrast = design.compare(of_row, dataset.targets, run.splitter.units)
         details.append(row_details(of_row, tested, rows[-1].classes, dataset, experiment.modality.preview))

@@ -90,6 +90,11 @@ def auc(is_member: Array, evidence: Array) -> float:
     return float(below.mean() / (2 * len(others)))
 
 
+def ranks_above_chance(intervals: dict[str, list[float]]) -> bool:
+    """Whether the whole 95% interval of the AUC lies above that of guessing."""
+    return "auc" in intervals and intervals["auc"][0] > 0.5
+
+
 def roc_curve(is_member: Array, evidence: Array) -> tuple[Array, Array]:
     """The false and the true positive rates, at thresholds spread over both groups."""
     groups = np.sort(evidence[~is_member]), np.sort(evidence[is_member])
