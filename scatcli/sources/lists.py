@@ -43,7 +43,17 @@ def listed_files(path: Path, file_type: FileType) -> tuple[list[str], list[Path]
 def read_list(
     path: Path, spec: DatasetSpec, file_type: FileType, from_files: Callable[[list[Path]], Samples]
 ) -> Dataset:
-    sheet = read_sheet(path, spec.missing)
+    return read_listed(read_sheet(path, spec.missing), path, spec, file_type, from_files)
+
+
+def read_listed(
+    sheet: pd.DataFrame,
+    path: Path,
+    spec: DatasetSpec,
+    file_type: FileType,
+    from_files: Callable[[list[Path]], Samples],
+) -> Dataset:
+    """The files that `sheet` names, which are relative to the table at `path`."""
     notes = list(sheet.attrs["notes"])
     files = _path_column(sheet, spec.id, file_type)
     names, paths = _locate(sheet, files, path, file_type)
