@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from scatcli.arrays import Array
@@ -21,9 +22,9 @@ from scatcli.transforms.engine.stacks import Stack
 _LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
 _TASK_SIZE = 2**17  # a few milliseconds of work
 _LEAST_TASK_SIZE = 2**15  # below this, starting a thread costs more than it saves
-_LEAST_SHARED_SIZE = 2**16  # from this size, threads share a lone sample
+_LEAST_SHARED_SIZE = 2**16  # of a stack whose last samples are worth sharing among threads
 
-_SHARED_ARENA_BYTES = 1_300_000_000  # for all the threads that share a sample, each of which has an arena
+_SHARED_ARENA_BYTES = 1_300_000_000  # for all the threads that share samples, each of which has an arena
 
 
 class _Task(NamedTuple):
@@ -48,32 +49,20 @@ class CpuTransform:
     def scatter(self, settings: CascadeSettings, stacks: Sequence[Stack], most_parts: int = 1) -> list[Array]:
         """The (n, paths, *cells) float32 coefficients of each stack.
 
-        A lone large sample is shared by at most `most_parts` threads, as `Recorder` describes.
+        Large samples that are too few to occupy every thread are each shared by at most `most_parts`, as
+        `Recorder` describes.
         """
-        total_size = sum(stack.samples.size for stack in stacks)
-        values_per_task = task_size(total_size)
-        outputs, tasks = [], []
-        for stack in stacks:
-            count, shape = len(stack.samples), stack.samples.shape[1:]
-            output = new_output((count, len(settings.paths), *settings.output_shape(shape)))
-            outputs.append(output)
-            lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
-            unit = 1 if lines_in_lanes else LANES
-            step = unit * math.ceil(values_per_task / (unit * math.prod(shape)))
-            if count > step:
-                self.program(settings, shape, lines_in_lanes)  # now, rather than once in each thread
-            tasks += [
-                _Task(stack.part(start, step), output[start : start + step], lines_in_lanes)
-                for start in range(0, count, step)
-            ]
-
-        if total_size <= _LEAST_TASK_SIZE:
-            for task in tasks:
-                self._run_task(settings, task, most_parts)
+        outputs = [
+            new_output((len(samples), len(settings.paths), *settings.output_shape(samples.shape[1:])))
+            for samples, _ in stacks
+        ]
+        if len(stacks) == 1 and most_parts > 1 and (left_over := _left_over(stacks[0].samples)):
+            (stack,), (output,) = stacks, outputs
+            whole = len(output) - left_over
+            self._run_whole(settings, [stack.part(0, whole)], [output[:whole]])
+            self._run_shared(settings, stack.part(whole, left_over), output[whole:], most_parts)
         else:
-            # The largest go first, so that no thread is left alone with a long task at the end.
-            tasks.sort(key=lambda task: task.stack.samples.size, reverse=True)
-            parallel_map(lambda task: self._run_task(settings, task, most_parts), tasks)
+            self._run_whole(settings, stacks, outputs)
         return outputs
 
     def _link(
@@ -88,17 +77,54 @@ class CpuTransform:
         program = self._record(settings, outline, lines_in_lanes, part, parts)
         return link(program, filterings, shape, settings.output_shape(shape))
 
-    def _run_task(self, settings: CascadeSettings, task: _Task, most_parts: int) -> None:
+    def _run_whole(self, settings: CascadeSettings, stacks: Sequence[Stack], outputs: list[Array]) -> None:
+        total_size = sum(stack.samples.size for stack in stacks)
+        values_per_task, tasks = task_size(total_size), []
+        for stack, output in zip(stacks, outputs, strict=True):
+            count, shape = len(stack.samples), stack.samples.shape[1:]
+            lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
+            unit = 1 if lines_in_lanes else LANES
+            step = unit * math.ceil(values_per_task / (unit * math.prod(shape)))
+            if count > step:
+                self.program(settings, shape, lines_in_lanes)  # now, rather than once in each thread
+            tasks += [
+                _Task(stack.part(start, step), output[start : start + step], lines_in_lanes)
+                for start in range(0, count, step)
+            ]
+
+        if total_size <= _LEAST_TASK_SIZE:
+            for task in tasks:
+                self._run_task(settings, task)
+        else:
+            # The largest go first, so that no thread is left alone with a long task at the end.
+            tasks.sort(key=lambda task: task.stack.samples.size, reverse=True)
+            parallel_map(lambda task: self._run_task(settings, task), tasks)
+
+    def _run_task(self, settings: CascadeSettings, task: _Task) -> None:
         prepared = PreparedSamples(settings, task.stack)
-        shape = prepared.values.shape[1:]
-        programs = [self.program(settings, shape, task.lines_in_lanes)]
-        if len(prepared.values) == 1 and prepared.values.size >= _LEAST_SHARED_SIZE:
-            # Where several tasks run at once, each is allowed only its own thread.
-            parts = min(thread_count(), most_parts, _SHARED_ARENA_BYTES // programs[0].arena_bytes)
-            if parts > 1:
-                programs = [self.program(settings, shape, True, part, parts) for part in range(parts)]
-        parallel_map(lambda program: _run_in_arena(program, prepared.values, task.output), programs)
+        program = self.program(settings, prepared.values.shape[1:], task.lines_in_lanes)
+        _run_in_arena(program, prepared.values, task.output)
         prepared.restore(task.output)
+
+    def _run_shared(self, settings: CascadeSettings, stack: Stack, output: Array, most_parts: int) -> None:
+        prepared, shape = PreparedSamples(settings, stack), stack.samples.shape[1:]
+        programs = [self.program(settings, shape, True)]
+        threads = min(thread_count(), _SHARED_ARENA_BYTES // programs[0].arena_bytes)
+        if (parts := min(threads // len(output), most_parts)) > 1:
+            programs = [self.program(settings, shape, True, part, parts) for part in range(parts)]
+
+        def run(job: tuple[LinkedProgram, int]) -> None:
+            program, number = job
+            _run_in_arena(program, prepared.values[number : number + 1], output[number : number + 1])
+
+        parallel_map(run, product(programs, range(len(output))))
+        prepared.restore(output)
+
+
+def _left_over(samples: Array) -> int:
+    """How many large samples remain once each thread has an equal number of them."""
+    is_large = samples.size >= _LEAST_SHARED_SIZE and samples[0].size > _LARGEST_IN_LANES
+    return len(samples) % thread_count() if is_large else 0
 
 
 def task_size(total_size: int) -> float:

@@ -73,6 +73,15 @@ def test_threads_that_share_one_large_image_change_no_bit(parameters, monkeypatc
     np.testing.assert_array_equal(scattering.coefficients(x), shared)
 
 
+@pytest.mark.parametrize(("count", "threads"), [(3, 2), (3, 8), (6, 4), (7, 4)])
+def test_threads_that_share_the_last_images_of_a_batch_change_no_bit(count, threads, monkeypatch):
+    scattering, x = WaveletScattering(), images(count, (113, 201))
+    x[-1] += 1e4  # its offset must be put back once, however many threads share it
+    one_by_one = np.concatenate([scattering.coefficients(image[None]) for image in x])
+    monkeypatch.setattr("scatcli.transforms.engine.cpu.thread_count", lambda: threads)
+    np.testing.assert_array_equal(scattering.coefficients(x), one_by_one)
+
+
 def test_morlet_ignores_a_constant():
     coefficients = WaveletScattering(J=4).coefficients(np.full((1, 33, 40), 7.0))
     np.testing.assert_allclose(coefficients[:, 0], 7, rtol=1e-5)
