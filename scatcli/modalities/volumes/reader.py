@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.modalities.images.masks import find_masks, passed_over_masks
+from scatcli.modalities.volumes import bids
 from scatcli.modalities.volumes.arrays import StackedVolumes
 from scatcli.modalities.volumes.files import VOLUME_FILES, VolumeFiles, read_header, read_voxels
+from scatcli.modalities.volumes.subjects import with_named_subjects
 from scatcli.sources.dataset import Dataset, DatasetSpec
-from scatcli.sources.reader import SampleReader
-from scatcli.sources.related import can_be_held_out, own_where_unknown
+from scatcli.sources.reader import SampleReader, allow_only
 from scatcli.sources.scanning import Scan
 from scatcli.sources.stacks import Stack
 
@@ -21,8 +20,7 @@ from scatcli.sources.stacks import Stack
 _MASK_WORD = re.compile(
     r"(?<![a-z])([ad]seg|wmparc|ribbon|brainmask|roi|labelst[rs])(?![a-z])", re.IGNORECASE
 )
-# How BIDS, ADNI and OASIS name a person.
-_SUBJECT = re.compile(r"(?<![A-Za-z0-9])(sub-[A-Za-z]*\d[A-Za-z0-9]*|\d{3}_S_\d{4,5}|OAS\d_?\d{4})")
+_BIDS_KEYS = ("path", "axes", "target", "task", "subject", "group", "keep", "missing", "train_where")
 
 
 class VolumeReader(SampleReader):
@@ -45,32 +43,33 @@ class VolumeReader(SampleReader):
         return StackedVolumes(stacks, axes)
 
     def scan(self, folder: Path, axes: str | None) -> Scan:
-        names, notes = super().scan(folder, axes)
+        scan = super().scan(folder, axes)
+        if bids.is_bids(folder):
+            scan = bids.raw_scans(scan)
+        names, notes = bids.of_one_kind(scan)
         if masks := _find_masks(folder, names, axes):
             notes.append(passed_over_masks(folder, masks))
         return Scan([name for name in names if name not in masks], notes)
 
     def read(self, spec: DatasetSpec) -> Dataset:
-        return self._with_notes(_with_named_subjects(super().read(spec)))
+        folder = spec.paths[0]
+        is_plain_folder = len(spec.paths) == 1 and folder.is_dir() and not spec.pattern
+        if is_plain_folder and bids.is_bids(folder):
+            allow_only(spec, _BIDS_KEYS, "a BIDS folder")
+            from_files = partial(self.from_files, axes=spec.axes)
+            dataset = bids.read_participants(folder, self.scan(folder, spec.axes), spec, from_files)
+        else:
+            dataset = with_named_subjects(super().read(spec), subjects_are_guessed=is_plain_folder)
+        return self._with_notes(dataset)
 
     def read_new(self, paths: Sequence[Path], axes: str | None = None) -> Dataset:
-        return self._with_notes(super().read_new(paths, axes))
+        # A shell's `new/*` names each scan's sidecars too.
+        scans = [path for path in paths if path.suffix.lower() not in bids.SIDECAR_SUFFIXES]
+        return self._with_notes(super().read_new(scans or paths, axes))
 
     def _with_notes(self, dataset: Dataset) -> Dataset:
         dataset.notes.extend(self._notes)
         return dataset
-
-
-def _with_named_subjects(dataset: Dataset) -> Dataset:
-    """Several scans of one person often lie side by side, and only their names tell."""
-    if dataset.subjects is not None:
-        return dataset
-    named = np.array([found[1] if (found := _SUBJECT.search(name)) else "" for name in dataset.ids.tolist()])
-    subjects = own_where_unknown(named, dataset.ids)
-    if len(set(subjects.tolist())) == len(subjects) or not can_be_held_out(subjects, dataset.targets):
-        return dataset
-    note = f"Names such as {max(named.tolist())} are read as subjects, each kept on one side of every split."
-    return replace(dataset, subjects=subjects, notes=[*dataset.notes, note])
 
 
 def _find_masks(folder: Path, names: list[str], axes: str | None) -> set[str]:
