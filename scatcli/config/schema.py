@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from scatcli.config.cluster import Cluster
 from scatcli.parameters import Count, Section, Whole, key
-from scatcli.sources.dataset import DatasetSpec, Scalar
+from scatcli.sources.dataset import DatasetSpec, Scalar, Task
 
 Choices: TypeAlias = dict[str, Any]  # dotted keys, each with a list of values or a single one
 Metric: TypeAlias = Literal["error_percent", "balanced_accuracy_percent", "auc", "mae"]
@@ -97,3 +97,6 @@ class Config(Section):
     contrast: Contrast = Contrast()
     published: list[Published] = key([], "Figures from elsewhere, shown beside the results.")
     cluster: Cluster = Cluster()
+
+    def metric_for(self, task: Task) -> Metric:
+        return self.metric or DEFAULT_METRIC[task]

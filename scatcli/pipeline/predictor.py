@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.config.recipe import Recipe
 from scatcli.pipeline.calibration import Calibration
 from scatcli.pipeline.pipeline import Pipeline
 from scatcli.pipeline.seen import Seen
@@ -87,6 +88,10 @@ class Predictor:
     @property
     def chosen(self) -> dict[str, Any]:
         return self.members[0].settings
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        return [member.pipeline.recipe for member in self.members]
 
     def answer(self, encoded: Iterable[Array], context: Context) -> Answers:
         """For a block of samples, from each member's (samples, 1 + copies, ...) encoded values."""

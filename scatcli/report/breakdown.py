@@ -71,6 +71,15 @@ def sites_of(row: Row, metric: str) -> list[Site]:
         Site(name, round(fmean(run.test_count for run in runs)), summarise([run.metrics for run in runs]))
         for name, runs in by_name.items()
     ]
+    return _worst_first(sites, metric)
+
+
+def shared_sites_of(row: Row, metric: str) -> list[Site]:
+    """The same, for a split that put each site on both sides."""
+    return _worst_first([Site(site.name, site.tested, site.metrics) for site in row.sites], metric)
+
+
+def _worst_first(sites: list[Site], metric: str) -> list[Site]:
     return sorted(sites, key=lambda site: (site.metrics[metric] is None, -loss(metric, site.metrics)))
 
 

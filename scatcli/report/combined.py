@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from scatcli.config.choices import flattened
 from scatcli.config.yaml_text import parse
 from scatcli.errors import InputError
 from scatcli.experiment.results.names import name_of, without_shared
@@ -75,12 +76,7 @@ def _settings(folder: Folder) -> dict[str, Any]:
     tree = None
     with suppress(InputError):
         tree = parse(folder.config, folder.name)
-    settings: dict[str, Any] = {}
-    for section, content in tree.items() if isinstance(tree, dict) else ():
-        if section in _UNNAMED_SECTIONS:
-            continue
-        if isinstance(content, dict):
-            settings |= {f"{section}.{key}": value for key, value in content.items()}
-        else:
-            settings[str(section)] = content
+    if not isinstance(tree, dict):
+        return {}
+    settings = flattened({name: content for name, content in tree.items() if name not in _UNNAMED_SECTIONS})
     return {key: value for key, value in settings.items() if value is not None}

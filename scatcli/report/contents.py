@@ -7,7 +7,7 @@ from scatcli.experiment.results.folder import Results
 from scatcli.experiment.results.names import HEADINGS, describe, row_label
 from scatcli.experiment.results.schema import Comparison, Details, EvaluationResults, Row, StudyResults
 from scatcli.report.block import Block
-from scatcli.report.breakdown import Site, all_sites, classes_of, sites_of
+from scatcli.report.breakdown import all_sites, classes_of, shared_sites_of, sites_of
 from scatcli.report.certainty import certainty_notes
 from scatcli.report.chance import chance_note, sweep_verdicts
 from scatcli.report.charts import chart_block, spectrum_block
@@ -86,9 +86,7 @@ def _featured_row(results: EvaluationResults) -> int:
 def _row_blocks(results: EvaluationResults, row: Row, details: Details) -> Iterator[Block]:
     if sites := sites_of(row, results.metric):
         yield sites_block(sites, all_sites(results, row, sites), results.metric)
-    elif len(row.sites) > 1:
-        sites = [Site(site.name, site.tested, site.metrics) for site in row.sites]
-        sites.sort(key=lambda site: -loss(results.metric, site.metrics))
+    elif len(sites := shared_sites_of(row, results.metric)) > 1:
         yield sites_block(sites, all_sites(results, row, sites), results.metric, held_out=False)
     if details.scatter:
         yield scatter_block(details.scatter, results.data.target)

@@ -43,7 +43,7 @@ def report_style() -> Iterator[None]:
         yield
 
 
-def new_axes(width: float = 8.0, height: float = 4.2) -> tuple[Figure, Any]:
+def new_axes(width: float, height: float = 4.2) -> tuple[Figure, Any]:
     figure = Figure((width, height))
     return figure, figure.subplots()
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
-from matplotlib.ticker import FixedLocator
+from matplotlib.ticker import AutoLocator, FixedLocator
 
 from scatcli.report.drawing import wrapped
 
@@ -34,6 +34,8 @@ def narrow(figure: Figure) -> None:
         axes.set_xlabel(wrapped(axes.get_xlabel(), room // len(figure.axes)))
         axes.set_ylabel(wrapped(axes.get_ylabel(), _AXIS_CHARACTERS))
         axes.tick_params(axis="x", labelsize=_TICK_POINTS)
+        if isinstance(axes.xaxis.get_major_locator(), AutoLocator):
+            axes.locator_params(axis="x", nbins=_MOST_LEVEL_TICKS // len(figure.axes))
         if _has_fixed_ticks(axes.xaxis) and len(axes.get_xticks()) > _MOST_LEVEL_TICKS:
             for label in axes.get_xticklabels():
                 label.set(rotation=90, horizontalalignment="center", rotation_mode="default")

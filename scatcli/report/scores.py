@@ -84,7 +84,7 @@ def _published(row: Row, metric: str) -> dict[str, str]:
     return {entry.label: shown(entry.value) for entry in row.published if entry.metric == metric}
 
 
-def sweep_table(rows: list[Row], metric: str, comparisons: Sequence[Comparison] = ()) -> TextTable:
+def sweep_table(rows: list[Row], metric: str, comparisons: Sequence[Comparison]) -> TextTable:
     """One line a row. Only `metric`, which the rows are compared by, has its spread and its chance level."""
     behind, bests = {entry.row: entry for entry in comparisons}, {entry.best for entry in comparisons}
     swept = short_keys(key for row in rows for key in row.settings if key != "split.repeats")
@@ -111,7 +111,7 @@ def sweep_table(rows: list[Row], metric: str, comparisons: Sequence[Comparison] 
     return TextTable(list(columns), lines).without_blanks()
 
 
-def sweep_records(rows: list[Row], comparisons: Sequence[Comparison] = ()) -> list[Record]:
+def sweep_records(rows: list[Row], comparisons: Sequence[Comparison]) -> list[Record]:
     """The same for programs: whole keys, and one number a cell."""
     behind = {entry.row: entry for entry in comparisons}
     swept = dict.fromkeys(key for row in rows for key in row.settings)

@@ -3,7 +3,7 @@
 import textwrap
 
 from scatcli.experiment.results.folder import Results
-from scatcli.experiment.results.names import HEADINGS, describe, row_label
+from scatcli.experiment.results.names import HEADINGS, describe, row_label, shared_settings
 from scatcli.experiment.results.schema import EvaluationResults, Member, Row, StudyResults, Validation
 from scatcli.report.breakdown import (
     UNDEFINED_NOTE,
@@ -97,9 +97,7 @@ def _classes_text(row: Row) -> str:
 
 def _members_text(members: list[Member], where: str = "") -> str:
     if len(members) > 1:
-        shared = {
-            k: v for k, v in members[0].settings.items() if all(m.settings.get(k) == v for m in members)
-        }
+        shared = shared_settings([member.settings for member in members])
         common = f", all with {describe(shared)}" if shared else ""
         heading = _wrapped(f"Chosen{where}: a stack of {len(members)} models{common}.")
         return f"{heading}\n{members_table(members).plain(_WIDTH)}"

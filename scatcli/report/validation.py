@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from scatcli.experiment.results.names import HEADINGS, describe, formatted, short_key, shown, without_shared
+from scatcli.experiment.results.names import HEADINGS, describe, formatted, shared_settings, short_key, shown
 from scatcli.experiment.results.schema import Member, Row, Trial
 from scatcli.report.block import Block
 from scatcli.report.drawing import BLUE, RED, list_axes, new_axes
@@ -25,8 +25,7 @@ _COLOURED_PERCENT = 70  # of the trials, from the best; a few hopeless ones woul
 
 def stack_block(row: Row) -> Block:
     members = typical_run(row).members
-    own = without_shared([member.settings for member in members])[0]
-    shared = {key: value for key, value in members[0].settings.items() if key not in own}
+    shared = shared_settings([member.settings for member in members])
     caption = (
         "A prediction is the weighted mean of these models' scores. They are a typical run's, and the CSV "
         "file has those of every run."

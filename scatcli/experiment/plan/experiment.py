@@ -12,7 +12,7 @@ import numpy as np
 from scatcli import __version__
 from scatcli.arrays import Array, content_keys
 from scatcli.config.resolve import dataset_spec
-from scatcli.config.schema import DEFAULT_METRIC, Metric, Split
+from scatcli.config.schema import Metric, Split
 from scatcli.config.user import UserConfig, read_config
 from scatcli.errors import InputError, import_extra
 from scatcli.experiment.features.store import FeatureStore
@@ -49,7 +49,7 @@ class Run:
 
     @property
     def metric(self) -> Metric:
-        return self.row.config.metric or DEFAULT_METRIC[self.splitter.dataset.task]
+        return self.row.config.metric_for(self.splitter.dataset.task)
 
     @property
     def group(self) -> str | None:
@@ -113,7 +113,7 @@ class Experiment:
 
     @property
     def metric(self) -> Metric:
-        return self.rows[0].config.metric or DEFAULT_METRIC[self.task]
+        return self.rows[0].config.metric_for(self.task)
 
     @cached_property
     def records(self) -> Records:

@@ -19,7 +19,7 @@ def number_metrics(truth: Array, predictions: Array) -> Metrics:
     errors = predictions - truth
     both_vary = np.ptp(truth) > 0 and np.ptp(predictions) > 0
     return {
-        "mae": float(np.abs(errors).mean()),
+        "mae": mae(truth, predictions),
         "rmse": float(np.sqrt(np.mean(errors**2))),
         "r2": float(1 - np.mean(errors**2) / truth.var()) if np.ptp(truth) > 0 else None,
         "correlation": float(np.corrcoef(truth, predictions)[0, 1]) if both_vary else None,
@@ -42,23 +42,26 @@ def class_metrics(truth: Array, predictions: Array, evidence: Array) -> Metrics:
 
 def chance(metric: str, truth: Array) -> float:
     """The score of the best answer that ignores the sample: always the median, or the commonest class."""
-    if metric == "mae":
-        return float(np.abs(truth - np.median(truth)).mean())
     if metric == "auc":
         return 0.5
-    guesses = np.full(len(truth), np.bincount(truth).argmax())
-    return (error_percent if metric == "error_percent" else balanced_accuracy_percent)(truth, guesses)
+    return OF_PREDICTIONS[metric](truth, np.full(len(truth), usual_answer(truth)))
+
+
+def usual_answer(truth: Array) -> np.number:
+    """The median of numbers, or the commonest class."""
+    return np.median(truth) if truth.dtype.kind == "f" else np.bincount(truth).argmax()
 
 
 def measure(metric: str, truth: Array, scores: Array) -> float:
     """One metric, from (n, classes) scores and class numbers, or from (n, 1) numbers."""
-    if metric == "mae":
-        return float(np.abs(scores[:, 0] - truth).mean())
     if metric == "auc":
         area = mean_auc(truth, margins(scores))
         return 0.5 if area is None else area
-    of_labels = error_percent if metric == "error_percent" else balanced_accuracy_percent
-    return of_labels(truth, scores.argmax(axis=1))
+    return OF_PREDICTIONS[metric](truth, scores[:, 0] if metric == "mae" else scores.argmax(axis=1))
+
+
+def mae(truth: Array, predictions: Array) -> float:
+    return float(np.abs(predictions - truth).mean())
 
 
 def error_percent(truth: Array, predictions: Array) -> float:
@@ -69,6 +72,18 @@ def balanced_accuracy_percent(truth: Array, predictions: Array) -> float:
     """The mean sensitivity of the tested classes."""
     counts = np.bincount(truth)
     return 100 * float((np.bincount(truth, predictions == truth)[counts > 0] / counts[counts > 0]).mean())
+
+
+OF_PREDICTIONS = {
+    "mae": mae,
+    "error_percent": error_percent,
+    "balanced_accuracy_percent": balanced_accuracy_percent,
+}
+
+
+def headline_metrics(has_classes: bool) -> tuple[str, ...]:
+    """Those of `OF_PREDICTIONS` that suit the task."""
+    return ("error_percent", "balanced_accuracy_percent") if has_classes else ("mae",)
 
 
 def margins(scores: Array) -> Array:

@@ -72,13 +72,17 @@ def name_of(settings: dict[str, Any]) -> str:
     return describe(settings) or _DEFAULTS
 
 
-def without_shared(alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Each set of settings, less those that all of them have in common."""
-    shared = {
-        key
+def shared_settings(alternatives: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        key: value
         for key, value in alternatives[0].items()
         if all(key in other and other[key] == value for other in alternatives)
     }
+
+
+def without_shared(alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each set of settings, less those that all of them have in common."""
+    shared = shared_settings(alternatives)
     return [{key: value for key, value in own.items() if key not in shared} for own in alternatives]
 
 

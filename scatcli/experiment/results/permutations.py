@@ -1,6 +1,7 @@
 """Whether the held-out predictions match the targets better than they match shuffled targets."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -62,14 +63,11 @@ def permutation_test(
 
 
 def _scorers(tested: Tested) -> dict[str, Callable[[Array], float]]:
-    predictions = tested.predictions
-    if not tested.has_classes:
-        return {"mae": lambda truth: metrics.measure("mae", truth, predictions[:, None])}
     scorers: dict[str, Callable[[Array], float]] = {
-        "error_percent": lambda truth: metrics.error_percent(truth, predictions),
-        "balanced_accuracy_percent": lambda truth: metrics.balanced_accuracy_percent(truth, predictions),
+        name: partial(metrics.OF_PREDICTIONS[name], predictions=tested.predictions)
+        for name in metrics.headline_metrics(tested.has_classes)
     }
-    if np.ptp(tested.truth) == 0:
+    if not tested.has_classes or np.ptp(tested.truth) == 0:
         return scorers
     from scipy.stats import rankdata
 

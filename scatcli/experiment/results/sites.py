@@ -20,9 +20,6 @@ def site_alone(
     targets = np.unique(targets, return_inverse=True)[1] if has_classes else targets
     sites = np.unique(sites, return_inverse=True)[1]
 
-    def usual(values: Array) -> np.number:
-        return np.bincount(values).argmax() if has_classes else np.median(values)
-
     tested, answers = [], []
     for outcome in outcomes:
         rows = outcome.rows[: outcome.test_count]
@@ -31,19 +28,15 @@ def site_alone(
             return {}
         known = known[np.argsort(sites[known])]
         present, starts = np.unique(sites[known], return_index=True)
-        by_site = np.full(sites.max() + 1, usual(targets[known]))
-        by_site[present] = [usual(values) for values in np.split(targets[known], starts[1:])]
+        by_site = np.full(sites.max() + 1, metrics.usual_answer(targets[known]))
+        by_site[present] = [metrics.usual_answer(values) for values in np.split(targets[known], starts[1:])]
         tested.append(rows)
         answers.append(by_site[sites[rows]])
     rows, guesses = np.concatenate(tested), np.concatenate(answers)
     if not any(beats_chance(targets[rows], guesses, units[rows]).values()):
         return {}
-    if not has_classes:
-        return {"mae": metrics.measure("mae", targets[rows], guesses[:, None])}
-    return {
-        "error_percent": metrics.error_percent(targets[rows], guesses),
-        "balanced_accuracy_percent": metrics.balanced_accuracy_percent(targets[rows], guesses),
-    }
+    names = metrics.headline_metrics(has_classes)
+    return {name: metrics.OF_PREDICTIONS[name](targets[rows], guesses) for name in names}
 
 
 def site_scores(tested: Tested, sites: Array) -> list[SiteScores]:

@@ -172,8 +172,7 @@ def _check_class_names(known: Array, labels: Array) -> None:
 
 
 def _conformed(predictor: Predictor, data: Data, options: PredictOptions) -> Data:
-    recipes = [member.pipeline.recipe for member in predictor.members]
-    return modality_named(predictor.kind).conform(data, recipes, predictor.input_spec, options)
+    return modality_named(predictor.kind).conform(data, predictor.recipes, predictor.input_spec, options)
 
 
 def _knows_near_copies(experiment: Experiment, run: Run) -> bool:

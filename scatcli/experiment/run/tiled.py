@@ -29,8 +29,7 @@ def predict_tiles(
             f"a map holds up to {_MOST_OVERVIEWS} {predictor.kind}, and these are {len(dataset):,}: "
             "give fewer at a time, or leave out --map"
         )
-    recipes = [member.pipeline.recipe for member in predictor.members]
-    samples = modality_named(predictor.kind).cut(dataset, recipes, predictor.input_spec, options)
+    samples = modality_named(predictor.kind).cut(dataset, predictor.recipes, predictor.input_spec, options)
     tables, overviews = [], []
     for row, tiled in enumerate(samples):
         answers = _answer_tiles(predictor, tiled, device)
