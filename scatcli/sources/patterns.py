@@ -1,5 +1,6 @@
 """`dataset.pattern`: labels, subjects, sites and parts from the names of files. Loads pandas."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from scatcli.sources.conditions import trainable_rows, without_codes
 from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.parts import official_test, part_in_name
 from scatcli.sources.related import can_be_held_out, own_where_unknown
+from scatcli.sources.scanning import without_suffix
 from scatcli.sources.sheets.names import abridge
 from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts
 
@@ -26,16 +28,22 @@ _ROLES = {
 }
 # What `label_by_folder` says of the roles that a pattern can take over.
 _FOLDER_NOTES = {"target": "in no class folder", "subject": "are read as subjects"}
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]*(\.gz)?$", re.IGNORECASE)
 
 
 def fields_in_names(names: Sequence[str], pattern: str) -> dict[str, Array]:
-    """Each field's text in every name. The pattern matches as many levels as it has, from the file up."""
+    """Each field's text in every name. The pattern matches as many levels as it has, from the file up.
+
+    A folder may mix .wav with .mp3, so each name is given the pattern's suffix, or none if that has none.
+    """
     pattern = unicodedata.normalize("NFC", pattern)
     levels = pattern.count("/") + 1
     tails = ["/".join(unicodedata.normalize("NFC", name).split("/")[-levels:]) for name in names]
+    suffix = found[0] if (found := _SUFFIX.search(pattern)) else ""
     try:
         parser = parse.compile(pattern)
-        matches = [parser.parse(tail) for tail in tails]
+        # The whole name serves a pattern whose last field is the suffix, as in {label}.{}
+        matches = [parser.parse(without_suffix(tail) + suffix) or parser.parse(tail) for tail in tails]
     except (ValueError, KeyError, NotImplementedError) as error:
         raise InputError(
             f"dataset.pattern cannot be {pattern!r} ({error}): write fields as in {{label}}_{{take}}.wav"
@@ -72,8 +80,13 @@ def label_by_pattern(by_folder: Dataset, spec: DatasetSpec) -> Dataset:
         )
     outdated = [words for role, words in _FOLDER_NOTES.items() if role in roles]
     notes = [note for note in by_folder.notes if not any(words in note for words in outdated)]
-    notes.append("File names give " + ", ".join(f"the {role} as '{field}'" for role, field in roles.items()))
+    notes.append(
+        "File names give " + ", ".join(f"the {role} as '{field}'" for role, field in roles.items()) + "."
+    )
     cells = {role: _cells(fields[field], spec) for role, field in roles.items()}
+    for role in ("subject", "group"):  # Ann and ann must not land on different sides of a split
+        if role in roles:
+            cells[role] = as_labels(pd.Series(cells[role], dtype=object), roles[role], notes)
 
     targets = _targets(cells["target"], roles["target"], ids, spec, notes) if "target" in roles else None
     targets = by_folder.targets if targets is None else targets

@@ -4,6 +4,7 @@ Lists are imported only where they are used, because they load pandas.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,10 +19,11 @@ from scatcli.sources.failures import existing
 from scatcli.sources.folders import label_by_folder
 from scatcli.sources.joined import JoinedSamples
 from scatcli.sources.registry import public_data
-from scatcli.sources.scanning import FileType, Scan, as_text, holds_files, scan_folder
+from scatcli.sources.scanning import FileType, Scan, as_text, first_files, holds_files, scan_folder
 from scatcli.sources.stacks import Stack, StackedSamples
 
 _COLUMN_KEYS = ("target", "subject", "group", "task", "missing", "train_where")
+_FILES_SEEN = 1000
 
 
 class SampleReader(ABC):
@@ -102,7 +104,7 @@ class SampleReader(ABC):
     def read_folder(self, folder: Path, axes: str | None = None) -> Dataset:
         names, notes = self.scan(folder, axes)
         if not names:
-            raise InputError(f"{folder} holds no {self.kind}: put them in one subfolder for each class")
+            raise self._holds_none(folder)
         return label_by_folder(self.from_files([folder / name for name in names], axes), names, notes)
 
     def read_new(self, paths: Sequence[Path], axes: str | None = None) -> Dataset:
@@ -131,6 +133,15 @@ class SampleReader(ABC):
         samples = sources[0] if len(sources) == 1 else JoinedSamples(sources)
         return Dataset(samples, np.array([as_text(name) for name in ids]), np.full(len(ids), ""), notes=notes)
 
+    def _holds_none(self, folder: Path) -> InputError:
+        suffixes = Counter(Path(name).suffix.lower() for name in first_files(folder, _FILES_SEEN))
+        if not (usual := next((suffix for suffix, _ in suffixes.most_common() if suffix), None)):
+            return InputError(f"{folder} holds no {self.kind}: put them in one subfolder for each class")
+        return InputError(
+            f"{folder} holds no {self.kind}, and mostly {as_text(usual)} files: if those are the samples, "
+            "save them as PNG or TIFF for images, WAV, CSV or .npy for signals, or NIfTI for volumes"
+        )
+
     def _stacked(self, file: ArrayFile, kind: str | None, axes: str | None) -> StackedSamples:
         settled = settle_axes(str(file.path), file.shape, self.kind, kind, axes)
         return self.from_stacks(file.open_stacks(), settled)
@@ -145,8 +156,8 @@ class SampleReader(ABC):
             scan = self.scan(path, axes)
             if not scan.names:
                 raise InputError(
-                    f"{path} holds no {self.file_type.noun} files: "
-                    f"give {self.kind}, array files or lists by name"
+                    f"{path} holds no {self.file_type.noun} files, and the model takes {self.kind}: "
+                    "give a folder of those, or name an array file or a list itself"
                 )
             files = [path / name for name in scan.names]
             notes += scan.notes

@@ -117,7 +117,8 @@ def read(spec: DatasetSpec) -> Signals:
         dataset = reader.read(files)
     if dataset.subjects is None and dataset.official_test is None and not spec.pattern:
         dataset = _with_named_subjects(dataset)
-    if paths[0].is_dir() and not (spec.pattern or reader.roles) and len(set(dataset.targets)) == 1:
+    has_one_class = len(set(dataset.targets)) == 1 and dataset.labelled.all()
+    if paths[0].is_dir() and has_one_class and not (spec.pattern or reader.roles):
         reader.notes.append("If the files' names hold the labels, set dataset.pattern, as in {label}_{}.wav.")
     data = Signals.of(replace(dataset, notes=[*dataset.notes, *reader.notes]), reader.form)
     return cut_for_training(data, spec.task) if form.window or reader.roles else data

@@ -3,32 +3,25 @@
 Such files run to millions of rows, so they are parsed as numbers, and not cell by cell as sheets are.
 """
 
-import re
 import warnings
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from scatcli.arrays import Array
 from scatcli.errors import InputError
+from scatcli.modalities.signals.dialect import dialect_of
 from scatcli.sources.failures import reading
+from scatcli.sources.sheets.sheet import is_total
 
-_LINES_SEEN = 200
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-
-
-class _Dialect(NamedTuple):
-    separator: str
-    decimal: str
-    names: list[str] | None  # None without a header
-    first_row: int  # how many lines come before the values
+_MARKS_SWAPPED = str.maketrans(",.", ".,")
 
 
 def read_instants(path: Path, most_rows: int | None = None) -> pd.DataFrame:
     """Columns of numbers or of text, indexed by line. Without a header they are named 1, 2, 3..."""
     with reading(path):
-        dialect = _dialect(path)
+        dialect = dialect_of(path)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 path,
@@ -56,41 +49,22 @@ def read_instants(path: Path, most_rows: int | None = None) -> pd.DataFrame:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{path} has two columns named '{twice}': rename one")
     frame.index += dialect.first_row + 1
-    frame.attrs["has_header"] = dialect.names is not None
+    frame.attrs = {"has_header": dialect.names is not None, "decimal": dialect.decimal}
     # In a file of one column, a blank line between values is a missing value.
-    return frame.dropna(how="all") if len(names) > 1 else frame.loc[: frame.last_valid_index()]
+    filled = frame.dropna(how="all") if len(names) > 1 else frame.loc[: frame.last_valid_index()]
+    return _without_totals(filled)
 
 
-def _dialect(path: Path) -> _Dialect:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = [line.rstrip("\r\n") for line in islice(iter(lambda: file.readline(2**20), ""), _LINES_SEEN)]
-    filled = [number for number, line in enumerate(lines) if line.strip()]
-    if not filled:
-        raise InputError(f"{path} is empty: replace or remove it")
-    if any("\0" in line for line in lines):
-        raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'")
-    # Remarks come first, so the last lines show the separator. A row may also end in a semicolon.
-    late = [lines[number] for number in filled[len(filled) // 2 :]]
-    separator = next((mark for mark in "\t;,|" if any(mark in line.rstrip("; \t") for line in late)), r"\s+")
+def as_numbers(frame: pd.DataFrame, column: str) -> Array:
+    """NaN for each cell that is no number, as the file writes numbers."""
+    cells = frame[column]
+    if frame.attrs["decimal"] == "," and not pd.api.types.is_numeric_dtype(cells):
+        cells = cells.map(lambda cell: cell.translate(_MARKS_SWAPPED) if isinstance(cell, str) else cell)
+    return np.asarray(pd.to_numeric(cells, errors="coerce").to_numpy(float))
 
-    def cells(line: str) -> list[str]:
-        parts = line.split() if separator == r"\s+" else line.split(separator)
-        return [part.strip().strip('"') for part in parts]
 
-    def numbers(line: str) -> int:
-        return 0 if line.startswith(("#", "%")) else sum(bool(_NUMBER.fullmatch(c)) for c in cells(line))
-
-    usual, width = sorted(map(numbers, late))[len(late) // 2], max(len(cells(line)) for line in late)
-    if not usual:
-        raise InputError(f"{path} has no rows of numbers: a recording needs one for each instant")
-    first = next(n for n in filled if 2 * numbers(lines[n]) > usual and len(cells(lines[n])) >= width - 1)
-    # pandas names the columns of a bare array 0, 1, 2...
-    if width > 1 and [cell for cell in cells(lines[first]) if cell] in (
-        [str(number) for number in range(count)] for count in (width, width - 1) if count > 1
-    ):
-        first += 1
-    above = (cells(lines[number].lstrip("#% ")) for number in filled if number < first)
-    # Of several lines above the values, the first names the columns and the next gives their units.
-    names = next((found for found in above if width - 1 <= len(found) <= width), None)
-    has_commas = separator != "," and any(re.search(r"\d,\d", line) for line in late)
-    return _Dialect(separator, "," if has_commas else ".", names, first)
+def _without_totals(frame: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet may end in rows such as Total or Mean, which are no instants."""
+    while len(frame) > 1 and is_total(str(frame.iloc[-1, 0]), frame.iloc[:-1, 0].to_numpy()):
+        frame = frame.iloc[:-1]
+    return frame

@@ -1,6 +1,5 @@
 """Sensor tables: which columns are channels, which describe the rows, and the rate. Loads pandas."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -11,12 +10,15 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
+from scatcli.modalities.signals.clocks import is_clock, stated_rate
 from scatcli.modalities.signals.recordings import Form, Recording, checked_signal, common_rate, resampled
-from scatcli.modalities.signals.sensor_text import read_instants
+from scatcli.modalities.signals.sensor_text import as_numbers, read_instants
 from scatcli.sources.conditions import without_codes
 from scatcli.sources.dataset import DatasetSpec, Scalar
 from scatcli.sources.scanning import a_few
-from scatcli.sources.sheets.names import abridge, match_column, words_of
+from scatcli.sources.sheets.cells import holds_numbers
+from scatcli.sources.sheets.names import abridge, match_column
+from scatcli.sources.sheets.targets import as_labels
 
 _ROLE_NAMES = {
     "target": ("label", "class", "target", "activity", "gesture", "state", "stage", "category", "gt"),
@@ -26,10 +28,6 @@ _ROLE_NAMES = {
     "split": ("split",),
 }
 _NAME_ENDINGS = ("", "_id", "id", "_name", "_label", "_code", "_no")
-_CLOCK = re.compile(
-    r"(.* )?(date ?)?time ?(stamps?)?( .*)?|(seconds? )?elapsed.*|date|(t|ts|seconds|sec|ms)( .?s)?"
-)
-_SECONDS_IN_UNIT = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9}
 _NO_KEYS = DatasetSpec.model_validate({})
 _FILES_SEEN = 24
 _ROWS_SEEN = 50_000
@@ -72,12 +70,13 @@ def settle_layout(
     parts = [f"channels {abridge(channels)}", *(f"{role} from '{name}'" for role, name in roles.items())]
     if unused := [name for name in others if name not in channels]:
         parts.append(f"passed over {abridge(unused)} (dataset.columns)")
-    notes.append(f"Sensor tables: {'; '.join(parts)}.")
     rates = [rate for frame in frames if (rate := stated_rate(frame))]
     rate = wanted.rate or (float(f"{common_rate(rates):.4g}") if rates else None)
-    return Layout(channels, roles, spec.missing), replace(
-        wanted, rate=rate, channels=len(channels), columns=channels
-    )
+    if rate:
+        parts.append(f"rate {rate:g} Hz (dataset.sample_rate)")
+    notes.append(f"Sensor tables: {'; '.join(parts)}.")
+    form = replace(wanted, rate=rate, channels=len(channels), columns=channels)
+    return Layout(channels, roles, spec.missing), form
 
 
 def layout_of_model(path: Path, form: Form) -> Layout:
@@ -95,6 +94,8 @@ def layout_of_model(path: Path, form: Form) -> Layout:
 
 
 def read_table(path: Path, layout: Layout, rate: float | None) -> Recording:
+    if not layout.channels:
+        raise InputError(f"{path} has no column of measurements: check that it is a whole recording")
     frame = read_instants(path)
     values = np.column_stack([_numbers(frame, name, path) for name in layout.channels])
     signal = checked_signal(path, values)
@@ -109,22 +110,6 @@ def read_table(path: Path, layout: Layout, rate: float | None) -> Recording:
     signal = resampled(signal, stated, rate, path)
     nearest = np.minimum(np.round(np.arange(len(signal)) * stated / rate).astype(int), len(frame) - 1)
     return Recording(signal, {role: texts[nearest] for role, texts in present.items()}, stated / rate)
-
-
-def stated_rate(frame: pd.DataFrame) -> float | None:
-    """In hertz, from a column of times whose unit is clear."""
-    for name in filter(_is_clock, frame.columns):
-        times, words = frame[name].head(_ROWS_SEEN), words_of(name)
-        unit = next((_SECONDS_IN_UNIT[word] for word in words if word in _SECONDS_IN_UNIT), None)
-        if not pd.api.types.is_numeric_dtype(times):
-            stamps = pd.to_datetime(times, errors="coerce", format="ISO8601", utc=True)
-            times, unit = (stamps - stamps.iloc[0]).dt.total_seconds(), 1
-        steps = np.diff(times.to_numpy(float))
-        usual = np.median(steps) if len(steps) else 0
-        if usual > 0 and (unit or usual < 1):
-            # Times are rounded, so their mean step is truer than their median. Pauses are left out.
-            return float(1 / (steps[(steps > 0) & (steps < 3 * usual)].mean() * (unit or 1)))
-    return None
 
 
 def looks_recorded(path: Path, needs_labels: bool) -> bool:
@@ -167,9 +152,7 @@ def _roles(frames: list[pd.DataFrame], spec: DatasetSpec, path: Path) -> dict[st
             roles[role] = found
             stepwise.remove(found)
     if "target" not in roles:
-        texts = [
-            name for name in stepwise if not _holds_numbers(_cells(name, frames)) and not _is_clock(name)
-        ]
+        texts = [name for name in stepwise if not _holds_numbers(_cells(name, frames)) and not is_clock(name)]
         is_last = not first.attrs["has_header"] and first.shape[1] > 1 and first.columns[-1] in stepwise
         guess = texts[0] if len(texts) == 1 else first.columns[-1] if is_last else None
         if guess and pd.concat(_cells(guess, frames)).nunique() > 1:
@@ -183,8 +166,9 @@ def _cells(name: str, frames: list[pd.DataFrame]) -> list[pd.Series]:
 
 def _holds_numbers(columns: list[pd.Series]) -> bool:
     """Mostly: a stray word among numbers is a fault to report, and does not make the column text."""
-    cells = pd.concat([column.head(1000) for column in columns]).dropna()
-    return bool(pd.to_numeric(cells, errors="coerce").notna().mean() > 0.5)
+    if all(column.dtype.kind in "iuf" for column in columns):
+        return any(column.notna().any() for column in columns)
+    return holds_numbers(str(cell) for column in columns for cell in column.head(1000).dropna())
 
 
 def _is_stepwise(columns: list[pd.Series]) -> bool:
@@ -195,14 +179,10 @@ def _is_stepwise(columns: list[pd.Series]) -> bool:
     return bool(_SHORTEST_STRETCH * changes <= sum(map(len, columns)))
 
 
-def _is_clock(name: str) -> bool:
-    return bool(_CLOCK.fullmatch(" ".join(words_of(name)))) and name != "T"  # that is a temperature
-
-
 def _is_channel(name: str, frames: list[pd.DataFrame]) -> bool:
     """Clocks, counters and codes would tell a model which recording it sees, and so its label."""
     columns = _cells(name, frames)
-    if _is_clock(name) or not _holds_numbers(columns):
+    if is_clock(name) or not _holds_numbers(columns):
         return False
     if frames[0].shape[1] == 1 or not all(map(pd.api.types.is_numeric_dtype, columns)):
         return True
@@ -231,18 +211,23 @@ def _numbers(frame: pd.DataFrame, name: str, path: Path) -> Array:
             f"{path} has no column '{name}', only {abridge(frame.columns)}: "
             "give all recordings the same channels"
         )
-    values = pd.to_numeric(frame[column], errors="coerce").to_numpy(float)
+    values = as_numbers(frame, column)
     if not (is_finite := np.isfinite(values)).all():
         line = frame.index[is_finite.argmin()]
         cell = frame[column][line]
-        problem = "is missing" if pd.isna(cell) else f"is '{cell}', not a finite number"
-        cause = "the file is cut short" if line == frame.index[-1] else "fill the gap, or cut the file there"
-        raise InputError(f"{path}, line {line}: '{column}' {problem}; {cause}")
+        if pd.notna(cell):
+            problem = f"is '{cell}'; write a finite number, with no unit or thousands separator"
+        elif line == frame.index[-1]:
+            problem = "is missing; the file is cut short"
+        else:
+            problem = "is missing; fill the gap, or cut the file there"
+        raise InputError(f"{path}, line {line}: '{column}' {problem}")
     return values
 
 
 def _texts(column: pd.Series, layout: Layout) -> Array:
     """The cells as text, "" where missing. Equal cells share one string."""
     codes, distinct = pd.factorize(column)
-    texts = np.array([*(re.sub(r"^(-?\d+)\.0$", r"\1", str(cell).strip()) for cell in distinct), ""], object)
+    labels = as_labels(pd.Series([str(cell).strip() for cell in distinct], dtype=object), "", [])
+    texts = np.array([*labels.tolist(), ""], object)
     return (texts if layout.missing is None else without_codes(texts, layout.missing))[codes]

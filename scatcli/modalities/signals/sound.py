@@ -37,7 +37,9 @@ SOUND_FILES = FileType(
 )
 _BLOCK_FRAMES = 2**18
 # libsndfile reads a file that was cut short without complaint, and says so only in its log.
-_SIZE_IN_LOG = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_SIZE_IN_LOG = re.compile(
+    r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE
+)
 _UNENDED_IN_LOG = re.compile(r"lacks an end-of-stream|ended unexpectedly", re.IGNORECASE)
 _UNKNOWN_SIZE = 0x7FFF0000  # a program that writes to a pipe states a size from here up
 _UNKNOWN_FRAMES = 2**62
@@ -105,6 +107,8 @@ def _rate_and_channels(path: Path) -> tuple[int, int]:
 
 def _check_whole(path: Path, file: Any) -> None:
     log = file.extra_info
+    if not file.frames:
+        raise InputError(f"{path} is empty, or its recorder never closed it: repair, replace or remove it")
     is_short = any(int(held) + 1 < int(stated) < _UNKNOWN_SIZE for stated, held in _SIZE_IN_LOG.findall(log))
     if is_short or _UNENDED_IN_LOG.search(log) or file.frames >= _UNKNOWN_FRAMES:
         raise _cut_short(path)

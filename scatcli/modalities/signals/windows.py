@@ -213,8 +213,8 @@ def _with_marks(
 ) -> Signals:
     """What the rows of a table say replaces what its name and its folder say."""
     marks = {
-        role: np.array([stretch.marks.get(role, "") for stretch in stretches])[owners]
-        for role in {role for stretch in stretches for role in stretch.marks}
+        role: _spelt_alike([stretch.marks.get(role, "") for stretch in stretches], role, data.notes)[owners]
+        for role in sorted({role for stretch in stretches for role in stretch.marks})
     }
     has_labels = "target" in marks and (marks["target"] != "").any()
     targets = _as_targets(marks["target"], task) if has_labels else data.targets
@@ -241,6 +241,15 @@ def _with_marks(
     return replace(
         data, targets=targets, subjects=subjects, groups=groups, official_test=test, numbered=numbered
     )
+
+
+def _spelt_alike(cells: list[str], role: str, notes: list[str]) -> Array:
+    """Walk in one file is walk in another."""
+    import pandas as pd  # only sensor tables have marks, and they have loaded it
+
+    from scatcli.sources.sheets.targets import as_labels
+
+    return as_labels(pd.Series(cells, dtype=object), role, notes)
 
 
 def _are_people(folders: Array, targets: Array) -> bool:

@@ -155,7 +155,7 @@ def _header_position(sample: list[list[str]]) -> int:
     return position
 
 
-def _is_total(label: str, labels_above: Iterable[str]) -> bool:
+def is_total(label: str, labels_above: Iterable[str]) -> bool:
     """A label that also occurs above is a value, such as the grade "average"."""
     return bool(_TOTAL.fullmatch(label)) and label not in labels_above
 
@@ -173,7 +173,7 @@ def _frame(rows: Rows, name: str, notes: list[str]) -> pd.DataFrame:
     body = [line for line in lines[position + 1 :] if rows[line] != header]
     if repeats := len(lines) - position - 1 - len(body):
         notes.append(f"{name}: passed over {repeats} repeat(s) of the header")
-    while body and _is_total(rows[body[-1]][0], (rows[line][0] for line in body[:-1])):
+    while body and is_total(rows[body[-1]][0], (rows[line][0] for line in body[:-1])):
         notes.append(f"{name}: passed over line {body[-1]}, a summary row ('{rows[body[-1]][0]}')")
         body.pop()
     if not body:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def as_labels(cells: pd.Series, name: str, notes: list[str]) -> Array:
     commonest: dict[str, str] = {}
     spelling = {
         # In codes as short as the genotypes Aa and aa, the case is the meaning.
-        label: commonest.setdefault(label.casefold(), label) if len(label) > 2 else label
+        label: commonest.setdefault(normalize("NFC", label).casefold(), label) if len(label) > 2 else label
         for label in labels.value_counts().index
     }
     if merged := [f"'{label}' as '{usual}'" for label, usual in spelling.items() if label != usual]:

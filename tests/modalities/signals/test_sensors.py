@@ -31,6 +31,10 @@ SAVED_FORMS = {
     "quoted": lambda frame: frame.to_csv(index=False, quoting=1),
     "clock": lambda frame: timed(frame).to_csv(index=False),
     "clock without a name": lambda frame: timed(frame).to_csv(index=False, header=False),
+    "spaces and decimal commas": lambda frame: frame.to_csv(index=False, sep=" ", decimal=","),
+    "quoted decimal commas": lambda frame: frame.to_csv(index=False, decimal=","),
+    "marks in quotes": lambda frame: frame.assign(note="a, b; c").to_csv(index=False),
+    "totals": lambda frame: timed(frame).to_csv(index=False) + "Total,5,6,7\nMean,1,2,3\n",
     "codes": lambda frame: frame.assign(device="left wrist", battery=80).to_csv(index=False),
 }
 
@@ -49,6 +53,62 @@ def test_files_as_people_save_them_give_the_same_channels(tmp_path, form):
     dataset = read(tmp_path)
     assert dataset.targets.tolist() == ["run", "run", "walk", "walk"]
     assert_allclose(signals_of(dataset), np.array(list(frames.values())), rtol=1e-6)
+
+
+@pytest.mark.parametrize("above", ["Walking trial,,,\n,,,\n", "Sensor,,,Notes\n", "acc,acc,acc,notes\n"])
+def test_a_title_that_a_spreadsheet_padded_is_not_the_header(tmp_path, above):
+    for path in write_motion(tmp_path, 2).iterdir():
+        path.write_text(above + path.read_text())
+    dataset = read(tmp_path)
+    assert (dataset.form.columns, set(dataset.targets)) == (CHANNELS, {"walk", "run"})
+
+
+@pytest.mark.parametrize(
+    ("separator", "decimal", "cell"),
+    [(",", ".", '"1,234.5"'), ("\t", ".", "1,234"), (";", ",", "1.234"), (";", ",", "1 234,5")],
+)
+def test_a_channel_with_thousands_separators_is_neither_dropped_nor_misread(
+    tmp_path, separator, decimal, cell
+):
+    for path in write_motion(tmp_path, 2, sep=separator, decimal=decimal).iterdir():
+        header, *rows = path.read_text().splitlines()
+        path.write_text(f"{header}{separator}load\n" + "".join(f"{row}{separator}{cell}\n" for row in rows))
+    with pytest.raises(InputError, match=r"line 2: 'load' is '1.234.*thousands separator"):
+        read(tmp_path)
+
+
+def test_a_word_among_decimal_commas_is_named(tmp_path):
+    for path in write_motion(tmp_path, 2, sep=";", decimal=",").iterdir():
+        path.write_text(path.read_text() + "0,1;ERR;0,3;run\n")
+    with pytest.raises(InputError, match="line 902: 'y' is 'ERR'"):
+        read(tmp_path)
+
+
+def test_labels_and_subjects_are_spelt_alike_in_all_files(tmp_path):
+    for seed, (label, user) in enumerate([("marché", "ann"), ("marché", "bob"), ("Marche\u0301", "ANN")]):
+        motion([label, "run"], seed=seed).assign(user=user).to_csv(tmp_path / f"{seed}.csv", index=False)
+    dataset = read(tmp_path)
+    assert (set(dataset.targets), set(dataset.subjects)) == ({"marché", "run"}, {"ann", "bob"})
+
+
+STAMPS = pd.date_range("2024-01-31 23:59:55", periods=900, freq="20ms")
+
+
+@pytest.mark.parametrize(
+    ("times", "rate"),
+    [
+        (STAMPS, 50),
+        (STAMPS.strftime("%d/%m/%Y %H:%M:%S.%f"), 50),
+        (STAMPS.strftime("%H:%M:%S,%f"), 50),
+        (np.where(np.arange(900) == 5, np.nan, np.arange(900) / 50), 50),
+        (45_000 + np.arange(900) / 86_400, None),  # a spreadsheet's days, or else seconds since midnight
+    ],
+)
+def test_clocks_as_loggers_write_them(tmp_path, times, rate):
+    for seed in range(2):
+        motion(seed=seed).assign(time=times).to_csv(tmp_path / f"{seed}.csv", index=False)
+    form = read(tmp_path).form
+    assert (form.rate, form.columns) == (rate, CHANNELS)
 
 
 def test_a_file_of_one_line_is_one_channel(tmp_path):

@@ -84,6 +84,14 @@ def test_a_format_that_cannot_be_read_does_not_pass_for_litter(tmp_path):
         read(tmp_path)
 
 
+def test_a_folder_of_another_format_is_told_what_to_save(tmp_path):
+    (tmp_path / "sleep").mkdir()
+    (tmp_path / "sleep/1.EDF").write_bytes(b"x")
+    spec = DatasetSpec(path=tmp_path)
+    with pytest.raises(InputError, match=r"mostly \.edf files.*WAV, CSV or \.npy for signals"):
+        modality_of(spec).read(spec, None)
+
+
 def test_the_commoner_files_decide_the_kind_of_data(tmp_path):
     (write_tones(tmp_path / "sound") / "cover.jpg").write_bytes(b"x")
     assert len(read(tmp_path / "sound")) == 16
