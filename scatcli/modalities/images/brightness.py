@@ -7,7 +7,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.images.depths import MOST_BRIGHTNESS_RATIO, peak
+from scatcli.modalities.images.depths import MOST_BRIGHTNESS_RATIO, is_too_dark, looks_like_14_bits, peak
 from scatcli.modalities.images.pixels import white_level
 from scatcli.sources.dataset import Samples
 from scatcli.threads import parallel_map
@@ -64,7 +64,12 @@ class ScaleCheck:
         if not (trained := self._trained):
             return
         for kind, (reached, name) in self._brightest.items():
-            if reached >= trained["dim"] or MOST_BRIGHTNESS_RATIO * reached >= trained["bright"]:
+            follows_16_bits = trained["types"] == ["16-bit"] and kind != "16-bit"
+            if follows_16_bits and looks_like_14_bits(trained["bright"], reached):
+                raise self._refusal(f"{name} is {kind} and reaches {reached:.3g} of white")
+            is_new_16_bit = kind == "16-bit" and kind not in trained["types"]
+            is_darker = looks_like_14_bits if is_new_16_bit else is_too_dark
+            if reached >= trained["dim"] or not is_darker(reached, trained["bright"]):
                 continue
             found = f"the new {kind} images, such as {name}, reach only {reached:.3g} of white"
             is_unit_float = kind == "float" and reached <= 1 and trained["dim"] > _FLOAT_RATIO

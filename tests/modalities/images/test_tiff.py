@@ -138,7 +138,7 @@ def test_mixed_depths_must_share_a_scale(tiff, tmp_path):
     tiff(GREY)
     tiff(GREY * np.uint16(257), "b.tif")
     assert len(load(tmp_path)) == 2
-    for other in (GREY * np.uint16(16), GREY.astype(np.float32)):
+    for other in (GREY * np.uint16(16), GREY * np.uint16(64), GREY.astype(np.float32)):
         tiff(other, "b.tif")
         with pytest.raises(InputError, match="one depth and scale"):
             load(tmp_path)

@@ -112,7 +112,8 @@ def test_images_on_another_scale_are_refused_and_dark_ones_are_not(tmp_path, opt
     model, pixels = fit(tmp_path, GLOBAL), mosaic(16)[:16, :16]
     twelve = saved(tmp_path / "twelve.png", pixels.astype(np.uint16) * 16)
     floats = saved(tmp_path / "floats.tif", pixels.astype(np.float32))
-    for file in (twelve, floats):
+    fourteen = saved(tmp_path / "fourteen.png", pixels.astype(np.uint16) * 64)
+    for file in (twelve, fourteen, floats):
         assert "8-bit training images reach" in refusal("predict", model, file, *options)
     full = saved(tmp_path / "full.png", pixels.astype(np.uint16) * 257)
     for files in (
@@ -134,3 +135,12 @@ def test_floats_up_to_1_are_refused_by_a_model_of_floats_up_to_255(tmp_path):
     model = fit(tmp_path, GLOBAL, tmp_path / "floats.npz")
     assert "reach only" in refusal("predict", model, saved(tmp_path / "unit.tif", images[0] / 255))
     assert len(predicted(model, saved(tmp_path / "dark.tif", images[0] / 20))) == 1
+
+
+def test_8_bit_images_are_refused_by_a_model_of_14_bits_in_16(tmp_path):
+    rng, labels = np.random.default_rng(0), list(ANGLES) * 5
+    images = np.array([stripes(label, rng) for label in labels], np.uint8)
+    np.savez(tmp_path / "deep.npz", X=images * np.uint16(64), y=labels)
+    model = fit(tmp_path, GLOBAL, tmp_path / "deep.npz")
+    assert "16-bit training images reach" in refusal("predict", model, saved(tmp_path / "8.png", images[0]))
+    assert len(predicted(model, saved(tmp_path / "14.png", images[0] * np.uint16(64)))) == 1
