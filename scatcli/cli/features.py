@@ -26,12 +26,10 @@ def command(
     if output and shard:
         raise click.UsageError("-o covers every sample: run it without --shard, once the shards are done")
     outputs.check_hdf5_output(output, FORMAT)
-    experiment = options.open_experiment(config, overrides, device, default_search=False)
+    experiment = options.open_experiment(config, overrides, device, default_search=output is None)
     recipe = commands.only_setting(experiment) if output else None
-    rows, encoders = (
-        commands.shard_rows(len(experiment.dataset), *shard or ()),
-        commands.cached_encoders(experiment),
-    )
+    rows = commands.shard_rows(len(experiment.dataset), *shard or ())
+    encoders = commands.encoders_to_prepare(experiment)
     computed = experiment.store.compute(encoders, rows)
     result: dict[str, object] = {"samples": len(rows), "computed": computed}
     kind, known = experiment.modality.name, len(rows) - computed

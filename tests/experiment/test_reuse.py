@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 
+from scatcli.experiment.features.commands import cached_encoders
 from scatcli.experiment.plan.experiment import Experiment
 from scatcli.experiment.run.learner import Learner
 from scatcli.modalities.images.encoder import ImageEncoder
@@ -74,6 +75,14 @@ def test_features_do_not_depend_on_shard_boundaries(photos, tmp_path, settings):
     np.testing.assert_array_equal(exported[0], exported[2])
 
 
+def test_shards_prepare_every_candidate_of_the_default_search(photos):
+    for shard in range(2):
+        scat("features", photos, "--shard", f"{shard}/2")
+    experiment = Experiment.open(str(photos))
+    assert len(encoders := set(cached_encoders(experiment))) > 1
+    assert experiment.store.compute(encoders, np.arange(30)) == 0
+
+
 def test_sharded_runs_gather_to_the_plain_result(photos, monkeypatch):
     plain = scat_json("evaluate", photos, *SEARCH)
     scat("cache", "clear")
@@ -84,7 +93,8 @@ def test_sharded_runs_gather_to_the_plain_result(photos, monkeypatch):
 
 def test_enlarged_images_are_transformed_a_few_at_a_time(photos, batch_sizes, monkeypatch):
     monkeypatch.setattr("scatcli.experiment.features.store._VALUES_PER_THREAD", 4 * 64 * 64)
-    scat("features", photos, "--threads", 1, *sets({"preprocess.size": 64, "transform.pooling": "global"}))
+    settings = {"preprocess.size": 64, "transform.pooling": "global", "search": {}}
+    scat("features", photos, "--threads", 1, *sets(settings))
     assert max(batch_sizes) == 4
 
 

@@ -9,7 +9,7 @@ from scatcli.config.recipe import Recipe
 from scatcli.errors import InputError
 from scatcli.experiment.features.export import LATER_KEYS, export_features
 from scatcli.experiment.plan.experiment import Experiment
-from scatcli.experiment.plan.rows import set_options
+from scatcli.experiment.plan.rows import Expansion, Row, set_options
 from scatcli.modalities.encoder import Encoder
 from scatcli.store.documents import digest
 
@@ -21,7 +21,17 @@ def shard_rows(samples: int, shard: int = 0, shards: int = 1) -> Array:
 
 def cached_encoders(experiment: Experiment) -> list[Encoder]:
     """Those of every candidate, without training copies. Empty where nothing is worth caching."""
-    encodings = (experiment.store.encoding(c.recipe) for row in experiment.rows for c in row.candidates)
+    return _encoders_of(experiment, experiment.rows)
+
+
+def encoders_to_prepare(experiment: Experiment) -> list[Encoder]:
+    """Those of a later search, and those of a later export, which never uses the default search."""
+    plain = Expansion(experiment.user, experiment.modality, experiment.task, experiment.store, search=False)
+    return list(dict.fromkeys(_encoders_of(experiment, [*plain.rows, *experiment.rows])))
+
+
+def _encoders_of(experiment: Experiment, rows: list[Row]) -> list[Encoder]:
+    encodings = (experiment.store.encoding(c.recipe) for row in rows for c in row.candidates)
     return [encoder for encoding in encodings for encoder in encoding.encoders() if encoder.IS_CACHED]
 
 
