@@ -48,7 +48,7 @@ def assemble(
 ) -> Dataset:
     """The joined rows that have a measurement in `table`, with all that `spec` says of them."""
     values, columns = table.values, table.columns
-    is_covariate = np.array([column.partition("=")[0] in as_list(spec.covariates) for column in columns])
+    is_covariate = np.isin(table.sources, as_list(spec.covariates))
     ids = id_text(join.keys).to_numpy(dtype=str)
     measured = ~(np.isnan(values) | is_covariate).all(axis=1)
     if not measured.any():
@@ -109,7 +109,7 @@ def _carried(join: Join, spec: DatasetSpec, table: TableWithText, is_new: bool) 
     if spec.target and not spec.group and SITE not in carried:
         # Only a table that is joined anyway, for its target, is searched.
         headers = (column for sheet in holders(join.sheets, spec.target) for column in sheet.columns)
-        taken = {column.partition("=")[0].casefold() for column in (spec.target, *table.columns)}
+        taken = {column.casefold() for column in (spec.target, *table.sources)}
         if site := next((c for c in headers if is_site(c) and c.casefold() not in taken), None):
             carried[SITE] = text_of(join, site, [])
     return carried
@@ -176,7 +176,8 @@ def _trainable(join: Join, spec: DatasetSpec, notes: list[str]) -> Array | None:
             conditions.append(has_value(cells, wanted))
             if len(others := cells[~conditions[-1]].fillna("(empty)")):
                 notes.append(
-                    f"train_where omits {len(others)} row(s) whose '{name}' is {abridge(others.unique())}"
+                    f"{len(others)} row(s) whose '{name}' is {abridge(others.unique())} are predicted, "
+                    "but not trained on (dataset.train_where)"
                 )
     return np.all(conditions, axis=0) if conditions else None
 

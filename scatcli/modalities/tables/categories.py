@@ -28,6 +28,14 @@ class TableWithText(Table):
     texts: dict[str, Array] = field(default_factory=dict)  # "" where missing
     levels: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def sources(self) -> list[str]:
+        """For each column, the one in the file that it comes from."""
+        of_text = {
+            name: text for text, levels in self.levels.items() for name in indicator_names(text, levels)
+        }
+        return [of_text.get(column, column) for column in self.columns]
+
     @classmethod
     def of(
         cls, numbers: Array, columns: list[str], texts: dict[str, Array], levels: Mapping[str, list[str]]

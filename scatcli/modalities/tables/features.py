@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.modalities.tables.categories import why_not_a_category
 from scatcli.modalities.tables.files import file_names
@@ -29,6 +30,7 @@ Verdicts: TypeAlias = dict[str, str | None]
 _SAMPLE_CELLS, _FIRST_ROWS = 200, 10
 _LEAVE_OUT = "!"
 _QUALITY = "counts of quality"
+_NOT_REGIONS = "not regions; dataset.covariates adds one"
 _NOT_CHOSEN = "not in dataset.columns"
 
 
@@ -116,10 +118,8 @@ def column_finder(
 
 def _matching(sheet: pd.DataFrame, columns: Iterable[str], pattern: str) -> list[str]:
     """The columns whose name, or whose header in the file, is the pattern or fits it."""
-    headers, patterns = (
-        sheet.attrs.get("headers", {}),
-        {pattern.casefold(), unified_spelling(pattern).casefold()},
-    )
+    headers = sheet.attrs.get("headers", {})
+    patterns = {pattern.casefold(), unified_spelling(pattern).casefold()}
     return [
         column
         for column in columns
@@ -138,7 +138,7 @@ def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: Dataset
     )
     if spec.measures or is_aseg_table or any(is_region(column) for columns in free for column in columns):
         return [
-            {c: None if c in own else _QUALITY if is_quality_count(c) else "not regions" for c in columns}
+            {c: None if c in own else _QUALITY if is_quality_count(c) else _NOT_REGIONS for c in columns}
             for columns, own in zip(free, measures, strict=True)
         ]
     verdicts = [
@@ -180,10 +180,12 @@ def _keep_measures(sheets: list[pd.DataFrame], verdicts: list[Verdicts], wanted:
 
 def is_text(sheet: pd.DataFrame, column: str) -> bool:
     """Judged from some of the filled cells. An empty column is not text."""
-    cells = sheet[column].to_numpy()
+    return holds_words(_some_values(sheet, sheet[column].to_numpy()))
+
+
+def _some_values(sheet: pd.DataFrame, cells: Array) -> Array:
     filled = cells[cells != ""]
-    sample = without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])
-    return holds_words(sample)
+    return without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])
 
 
 def _measurements(
@@ -193,15 +195,14 @@ def _measurements(
 
     def reason(column: str) -> str | None:
         cells = sheet[column].to_numpy()
-        filled = cells[cells != ""]
-        if len(filled) == 0:
+        if (cells == "").all():
             return "empty"
         is_named_as_id = has_id_word(column) or is_freesurfer_id(column) or (is_joined and is_visit(column))
         if is_named_as_id or (named_as(column) and identifies(sheet[column])):
             return "identifiers"
         if predicts_age and (mentions_age(column) or is_birth_date(column)):
             return "other ages or birth dates"
-        if not holds_numbers(without_codes(sheet, filled[:: 1 + len(filled) // _SAMPLE_CELLS])):
+        if not holds_numbers(_some_values(sheet, cells)):
             is_category = with_text and is_text(sheet, column) and not column.startswith(UNNAMED)
             return why_not_a_category(sheet[column], column == sheet.columns[0]) if is_category else "text"
         if is_quality_count(column):

@@ -5,10 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.modalities.tables.categories import TableWithText, indicator_names
+from scatcli.modalities.tables.categories import TableWithText
 from scatcli.pipeline.predictor import Predictor
 from scatcli.pipeline.step import Context
-from scatcli.sources.dataset import Table
 from scatcli.sources.sheets.measures import structure_of
 
 # In all, about as many altered rows are predicted as the model trained on, within these limits.
@@ -17,7 +16,7 @@ _MOST_FEATURES, _MOST_CELLS = 150, 2_000_000
 
 
 def importance(
-    predictor: Predictor, table: Table, rows: Array, scores: Array, budget: int
+    predictor: Predictor, table: TableWithText, rows: Array, scores: Array, budget: int
 ) -> dict[str, float]:
     """By feature, the mean shift of the `scores` of the held-out `rows`. For classes, of the likeliest."""
     if len(rows) < 2:
@@ -34,22 +33,15 @@ def importance(
     altered = altered.reshape(-1, 1, values.shape[1])
     moved = predictor.answer((altered.copy() for _ in predictor.members), Context()).scores
     shifts = np.abs(moved.reshape(len(features), swaps, -1) - scores[chosen])
-    return dict(
-        zip(
-            features,
-            shifts[:, np.arange(swaps), scores[chosen].argmax(axis=1)].mean(axis=1).tolist(),
-            strict=True,
-        )
-    )
+    of_likeliest = shifts[:, np.arange(swaps), scores[chosen].argmax(axis=1)]
+    return dict(zip(features, of_likeliest.mean(axis=1).tolist(), strict=True))
 
 
-def _features(table: Table) -> dict[str, list[int]]:
+def _features(table: TableWithText) -> dict[str, list[int]]:
     """The columns that change together: a region's measures, or the indicators of one column of text."""
-    levels = table.levels if isinstance(table, TableWithText) else {}
-    sources = {name: column for column in levels for name in indicator_names(column, levels[column])}
     features = defaultdict(list)
-    for at, column in enumerate(table.columns):
-        features[sources.get(column) or structure_of(column)].append(at)
+    for at, source in enumerate(table.sources):
+        features[source if source in table.levels else structure_of(source)].append(at)
     return features
 
 

@@ -18,7 +18,7 @@ ColumnReader = Callable[[pd.DataFrame, str], Array]  # one value a row, NaN or N
 
 
 @dataclass(eq=False)
-class _Block:
+class _StackedSheets:
     """Sheets with the same feature columns, stacked."""
 
     sheets: list[pd.DataFrame]
@@ -182,8 +182,8 @@ class Join:
             {part: sheet[column].to_numpy() for part, column in columns.items()}, dtype=object
         )
 
-    def _stack(self, features: list[list[str]]) -> list[_Block]:
-        blocks: dict[frozenset[str], _Block] = {}
+    def _stack(self, features: list[list[str]]) -> list[_StackedSheets]:
+        blocks: dict[frozenset[str], _StackedSheets] = {}
         spelling: dict[str, str] = {}
         for at, columns in enumerate(features):
             if not columns:
@@ -206,7 +206,7 @@ class Join:
                 )
                 sheet, keys = sheet[named], keys[named].reset_index(drop=True)
                 self.sheets[at] = sheet
-            new = _Block(
+            new = _StackedSheets(
                 [sheet], keys, pd.DataFrame(self._numbers(sheet, columns), columns=names, copy=False)
             )
             blocks[frozenset(names)] = self._append(block, new) if block else new
@@ -220,19 +220,19 @@ class Join:
             values[:, np.isin(columns, numeric)] = read_numbers(sheet, numeric)
         return values
 
-    def _append(self, block: _Block, new: _Block) -> _Block:
+    def _append(self, block: _StackedSheets, new: _StackedSheets) -> _StackedSheets:
         if list(block.keys.columns) != list(new.keys.columns):
             raise InputError(f"{block.name} and {new.name} have different id columns; set dataset.id")
         again = id_text(new.keys)[key_text(new.keys).isin(key_text(block.keys))]
         self._notes.append(f"stacked {new.name} under {block.name}: they have the same feature columns")
         self._report(f"{new.name} adds further scans of", again)
-        return _Block(
+        return _StackedSheets(
             block.sheets + new.sheets,
             pd.concat([block.keys, new.keys], ignore_index=True),
             pd.concat([block.values, new.values], ignore_index=True),
         )
 
-    def _align(self, blocks: list[_Block]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _align(self, blocks: list[_StackedSheets]) -> tuple[pd.DataFrame, pd.DataFrame]:
         first = blocks[0]
         tables: list[pd.DataFrame] = []
         for block in blocks:
@@ -256,7 +256,7 @@ class Join:
         keys = keys[~keys.index.duplicated()].loc[values.index]
         return keys.reset_index(drop=True), values.reset_index(drop=True)
 
-    def _one_row_per_id(self, block: _Block) -> pd.DataFrame:
+    def _one_row_per_id(self, block: _StackedSheets) -> pd.DataFrame:
         keys, ids = key_text(block.keys), id_text(block.keys)
         repeated = keys.duplicated(keep=False)
         copies = block.values[repeated].set_index(keys[repeated]).reset_index(names="\0").duplicated()

@@ -103,9 +103,10 @@ class Tables(Modality[TableRecipe]):
     def importance(
         self, predictor: Predictor, dataset: Dataset, rows: Array, scores: Array, budget: int
     ) -> dict[str, float]:
+        from scatcli.modalities.tables.categories import TableWithText
         from scatcli.modalities.tables.importance import importance
 
-        return importance(predictor, cast(Table, dataset.samples), rows, scores, budget)
+        return importance(predictor, cast(TableWithText, dataset.samples), rows, scores, budget)
 
     def axis_labels(self, pipeline: Pipeline, input_spec: InputSpec) -> dict[str, Array]:
         step = pipeline.steps.get("transform")

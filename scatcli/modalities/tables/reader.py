@@ -82,8 +82,8 @@ def read_tables(spec: DatasetSpec) -> Dataset:
         )
         raise InputError(f"no row meets dataset.train_where: {seen}")
     if spec.target:
-        listed |= {column for column in table.columns if column.partition("=")[0] in {*listed, *table.texts}}
-        refuse_target_copies(dataset, listed, spec.target, file_names(measured))
+        # Text that tells the target was left out above, unless the user asked for it.
+        refuse_target_copies(dataset, {*listed, *table.texts}, spec.target, file_names(measured))
     return dataset
 
 

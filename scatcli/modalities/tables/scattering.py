@@ -42,9 +42,8 @@ class CovarianceStep(Step):
 
     def figure_data(self) -> dict[str, Any]:
         scattering = self.scattering
-        grid = (
-            scattering.gamma_ * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2
-        )  # filters are narrow at the ends
+        # The filters are narrow at the ends, so the grid is finer there.
+        grid = scattering.gamma_ * np.sin(np.linspace(0, np.pi / 2, 300)) ** 2
         spectrum = {
             "wavelet": scattering.wavelet,
             "eigenvalues": scattering.spectrum_.tolist(),

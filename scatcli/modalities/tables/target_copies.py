@@ -7,7 +7,8 @@ import pandas as pd
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.sources.dataset import Dataset, Table
+from scatcli.modalities.tables.categories import TableWithText
+from scatcli.sources.dataset import Dataset
 
 _HIGHEST_CORRELATION = 0.99
 _FEWEST_ROWS = 10  # fewer can agree by chance
@@ -15,10 +16,10 @@ _FEWEST_ROWS = 10  # fewer can agree by chance
 
 def refuse_target_copies(dataset: Dataset, listed: set[str], target: str, files: str) -> None:
     """Columns that the user `listed` may tell the target as well as they like."""
-    table, labelled = cast(Table, dataset.samples), dataset.labelled
+    table, labelled = cast(TableWithText, dataset.samples), dataset.labelled
     targets = dataset.targets[labelled]
     classes = None if dataset.task == "regression" else pd.factorize(targets)[0]
-    for at, column in enumerate(table.columns):
+    for at, column in enumerate(table.sources):
         values = table.values[labelled, at]
         known = ~np.isnan(values)
         if column in listed or known.sum() < _FEWEST_ROWS:

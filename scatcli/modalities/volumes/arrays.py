@@ -6,12 +6,17 @@ from pathlib import Path
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.volumes.voxels import Header, check_measured, check_real, check_size, is_measured
+from scatcli.modalities.volumes.voxels import (
+    MOST_CHANNELS,
+    Header,
+    check_measured,
+    check_real,
+    check_size,
+    is_measured,
+)
 from scatcli.sources.arrayfiles import open_arrays
 from scatcli.sources.axes import guess_axes
 from scatcli.sources.stacks import Stack, StackedSamples
-
-_MOST_CHANNELS = 8
 
 
 class StackedVolumes(StackedSamples):
@@ -30,7 +35,7 @@ class StackedVolumes(StackedSamples):
 def is_volume(path: Path) -> bool:
     """Whether a file clearly holds one volume."""
     shape = open_arrays(path)["data"].shape()
-    return len(shape) == 4 or (len(shape) == 3 and min(shape) > _MOST_CHANNELS)
+    return len(shape) == 4 or (len(shape) == 3 and min(shape) > MOST_CHANNELS)
 
 
 def read_header(path: Path, axes: str | None) -> Header:
@@ -51,7 +56,7 @@ def _axis_order(path: Path, shape: tuple[int, ...], axes: str | None) -> list[in
     names = (axes or "").upper().replace("N", "")
     if len(names) != len(shape):
         names = (guess_axes((1, *shape), "volumes") or "")[1:]
-        if not names or ("C" in names and shape[names.index("C")] > _MOST_CHANNELS):
+        if not names or ("C" in names and shape[names.index("C")] > MOST_CHANNELS):
             raise InputError(
                 f"{path} has shape {shape}, which is not that of one volume: "
                 "remove it or, if it has many channels, set dataset.axes to CDHW or DHWC"

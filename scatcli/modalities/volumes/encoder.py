@@ -100,9 +100,8 @@ class VolumeEncoder(Encoder):
             volumes = framed(volumes, (least, *size[1:]))
         coefficients = self.scattering.coefficients(volumes.reshape(-1, *volumes.shape[2:]))
         if self.summary == "ratios":
-            coefficients = summaries.path_ratios(coefficients[..., 0, 0, 0], self.wavelet)[
-                ..., None, None, None
-            ]
+            ratios = summaries.path_ratios(coefficients[..., 0, 0, 0], self.wavelet)
+            return ratios.reshape(len(volumes), -1, 1, 1, 1)
         return coefficients.reshape(len(volumes), -1, *coefficients.shape[2:])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.modalities.volumes.resampling import resample, resampled_size
+from scatcli.modalities.volumes.resampling import resample_sample, resampled_size
 from scatcli.modalities.volumes.voxels import Header, check_measured, check_size
 from scatcli.sources.failures import reading
 from scatcli.sources.files import FileSamples
@@ -60,10 +60,7 @@ class VolumeFiles(FileSamples):
         return notes
 
     def _read_one(self, path: Path) -> Array:
-        channels = np.moveaxis(read_voxels(path, self.axes), -1, 0)
-        # Copied into one layout first, so that the sums do not depend on how the file was oriented.
-        channels = resample(np.ascontiguousarray(channels, np.float32), self._steps[path])
-        return channels[0] if len(channels) == 1 else np.ascontiguousarray(np.moveaxis(channels, 0, -1))
+        return resample_sample(read_voxels(path, self.axes), self._steps[path])
 
 
 def read_header(path: Path, axes: str | None) -> Header:

@@ -9,7 +9,7 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.modalities.base import Data, InputSpec
 from scatcli.modalities.survey import Survey
-from scatcli.modalities.volumes.resampling import resample, resampled_size
+from scatcli.modalities.volumes.resampling import resample_sample, resampled_size
 from scatcli.modalities.volumes.voxels import in_words
 from scatcli.sources.dataset import Samples
 from scatcli.threads import parallel_map
@@ -29,12 +29,8 @@ class _Resized(Samples):
         return len(self._volumes)
 
     def read(self, rows: Array) -> list[Array]:
-        return [
-            np.moveaxis(
-                resample(np.moveaxis(volume.reshape(*volume.shape[:3], -1), -1, 0), [step] * 3), 0, -1
-            )
-            for volume, step in zip(self._volumes.read(rows), self._steps[rows].tolist(), strict=True)
-        ]
+        volumes = zip(self._volumes.read(rows), self._steps[rows].tolist(), strict=True)
+        return [resample_sample(volume, [step] * 3) for volume, step in volumes]
 
 
 def sides(shapes: Array) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scatcli.errors import InputError
-from scatcli.modalities.volumes import arrays
 from scatcli.modalities.volumes.files import SUFFIXES, VOLUME_FILES, format_of
 from scatcli.sources.arrayfiles import is_array_file, open_arrays
 from scatcli.sources.arraysets import ArrayFile
@@ -52,8 +51,7 @@ def _are_volumes(folder: Path, names: Sequence[str]) -> bool:
 def _holds_volume(path: Path) -> bool:
     try:
         with reading(path):
-            module = format_of(path)
-            return arrays.is_volume(path) if module is arrays else module.is_stack(path)
+            return format_of(path).is_volume(path)
     except InputError:  # whichever kind reads the data set will name the damaged file
         return False
 

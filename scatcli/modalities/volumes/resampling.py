@@ -32,6 +32,14 @@ def resample(volumes: Array, steps: Sequence[float]) -> Array:
     return volumes
 
 
+def resample_sample(volume: Array, steps: Sequence[float]) -> Array:
+    """The same for one volume with any channels last. A single channel gets no axis."""
+    channels = np.moveaxis(volume.reshape(*volume.shape[:3], -1), -1, 0)
+    # Copied into one layout first, so that the sums do not depend on how the file was oriented.
+    channels = resample(np.ascontiguousarray(channels, np.float32), steps)
+    return channels[0] if len(channels) == 1 else np.ascontiguousarray(np.moveaxis(channels, 0, -1))
+
+
 def framed(volumes: Array, size: Sequence[int]) -> Array:
     """(..., D, H, W) cropped to `size`, or padded to it with their outermost voxels."""
     for axis, wanted in zip(range(-3, 0), size, strict=True):

@@ -12,10 +12,9 @@ import tifffile
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.modalities.images.tiff import check_directory, main_picture
-from scatcli.modalities.volumes.voxels import Header, check_real, time_series
+from scatcli.modalities.volumes.voxels import MOST_CHANNELS, Header, check_real, time_series
 
 _UNNAMED = "QI"  # tifffile's letters for an axis of which the file says nothing
-_MOST_CHANNELS = 8  # so few unnamed planes could as well be the channels of an image
 _LETTERS = str.maketrans("DHW", "ZYX")
 _MILLIMETRES = {"m": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6, "å": 1e-7, "inch": 25.4} | dict.fromkeys(
     ("µm", "μm", "um", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3
@@ -29,7 +28,7 @@ class _Planes(NamedTuple):
     read: Callable[[], Array]
 
 
-def is_stack(path: Path) -> bool:
+def is_volume(path: Path) -> bool:
     """Whether the file clearly holds slices, and not just the channels or the frames of an image."""
     with tifffile.TiffFile(path) as file:
         if not (file.pages.is_multipage or file.is_imagej or file.pages.first.imagedepth > 1):
@@ -38,10 +37,10 @@ def is_stack(path: Path) -> bool:
     sizes = dict(zip(planes.axes, planes.shape, strict=True))
     has_channels_last = planes.axes[-1] == "X" and 4 * sizes["X"] <= min(planes.shape[:-1])
     has_many_pages = any(
-        name in _UNNAMED and size > _MOST_CHANNELS
+        name in _UNNAMED and size > MOST_CHANNELS
         for name, size in zip(planes.axes, planes.shape, strict=True)
     )
-    return sizes.get("Z", 1) > 1 or (has_many_pages and sizes["X"] > _MOST_CHANNELS and not has_channels_last)
+    return sizes.get("Z", 1) > 1 or (has_many_pages and sizes["X"] > MOST_CHANNELS and not has_channels_last)
 
 
 def read_header(path: Path, axes: str | None) -> Header:
@@ -98,7 +97,7 @@ def _axis_order(path: Path, planes: _Planes, axes: str | None) -> list[int]:
     if "Z" not in names and len(others) == 1:
         ((axis, name),) = others.items()
         # Unless told otherwise, tifffile calls the planes of an ImageJ file channels, however many.
-        if name in _UNNAMED or (name == "C" and planes.shape[axis] > _MOST_CHANNELS):
+        if name in _UNNAMED or (name == "C" and planes.shape[axis] > MOST_CHANNELS):
             names, others = names[:axis] + "Z" + names[axis + 1 :], {}
     if "Z" in names and "T" in others.values():
         as_channels = names.replace("T", "C").translate(str.maketrans("ZYX", "DHW"))

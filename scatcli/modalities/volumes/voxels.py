@@ -7,6 +7,7 @@ from scatcli.arrays import Array
 from scatcli.errors import InputError
 
 MAX_VOXELS = 2**29  # of all channels together; 2 GB as float32
+MOST_CHANNELS = 8  # an unnamed axis that is no longer could hold channels as well as slices
 _LARGEST_VALUE = 1e15  # its square must fit float32. Larger values are codes for missing data
 
 

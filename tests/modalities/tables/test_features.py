@@ -98,3 +98,9 @@ def test_a_first_column_of_names_stays_the_subject(tmp_path):
     dataset = read(table(tmp_path, {"who": names} | noise() | {"price": AGES}), target="price")
     assert dataset.samples.columns == ["f0", "f1", "f2"]
     assert_array_equal(dataset.subjects, names)
+
+
+def test_a_header_may_explain_its_codes_with_an_equals_sign(tmp_path):
+    sex = {"sex (1=M)": np.resize([1, 2], 30), "hand (L=left)": np.resize(["L", "R", "R"], 30)}
+    dataset = read(table(tmp_path, thickness() | sex), covariates=list(sex))
+    assert dataset.covariates[:3].tolist() == [[1, 0], [2, 1], [1, 1]]
