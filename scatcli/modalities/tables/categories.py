@@ -31,9 +31,7 @@ class TableWithText(Table):
     @property
     def sources(self) -> list[str]:
         """For each column, the one in the file that it comes from."""
-        of_text = {
-            name: text for text, levels in self.levels.items() for name in indicator_names(text, levels)
-        }
+        of_text = {name: text for text in self.levels for name in indicator_names(text, self.levels[text])}
         return [of_text.get(column, column) for column in self.columns]
 
     @classmethod

@@ -102,5 +102,5 @@ def test_a_first_column_of_names_stays_the_subject(tmp_path):
 
 def test_a_header_may_explain_its_codes_with_an_equals_sign(tmp_path):
     sex = {"sex (1=M)": np.resize([1, 2], 30), "hand (L=left)": np.resize(["L", "R", "R"], 30)}
-    dataset = read(table(tmp_path, thickness() | sex), covariates=list(sex))
+    dataset = read(table(tmp_path, noise(30) | sex), covariates=list(sex))
     assert dataset.covariates[:3].tolist() == [[1, 0], [2, 1], [1, 1]]

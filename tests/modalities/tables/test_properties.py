@@ -51,7 +51,8 @@ def test_hemispheres_and_ages_meet_in_any_form_and_order(data):
         write(Path(name), "ages.csv", [["Age", "participant_id"], *([age(s), case(s)] for s in aged)])
         dataset = read(Path(name), target="age")
     assert sorted(dataset.ids) == sorted(set(listed["lh"]) & set(listed["rh"]))
-    assert len(columns := dataset.samples.columns) == 2 * len(FEW_REGIONS)
+    columns = dataset.samples.columns
+    assert len(columns) == 2 * len(FEW_REGIONS)
     for subject, values, target in zip(dataset.ids, dataset.samples.values, dataset.targets, strict=True):
         assert_allclose(values, [thickness(subject, *column.split("_")[:2]) for column in columns])
         assert_allclose(target, age(subject) if subject in aged else np.nan)
