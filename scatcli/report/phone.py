@@ -3,7 +3,6 @@
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.ticker import AutoLocator, FixedLocator
 
 from scatcli.report.drawing import wrapped
@@ -59,7 +58,7 @@ def _wrap_list(axes: Any) -> float:
     return 1 + _LINE_HEIGHT * (lines + 0.3) * len(labels)
 
 
-def _move_below(figure: Figure, legend: Legend) -> float:
+def _move_below(figure: Figure, legend: Any) -> float:
     """Returns the height that the legend takes."""
     labels = [text.get_text() for text in legend.get_texts()]
     columns = max(_LINE_CHARACTERS // (max(map(len, labels)) + _LEGEND_MARK_CHARACTERS), 1)
