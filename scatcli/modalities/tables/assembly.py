@@ -204,7 +204,8 @@ def _summary(dataset: Dataset, values: Array, columns: list[str], spec: DatasetS
     if (missing := np.isnan(values)).any():
         gaps = zip(columns, np.any(missing, axis=0).flat, np.fmin.reduce(values), strict=True)
         sizes = {size_measure(column) for column, has_gap, lowest in gaps if has_gap and lowest > 0}
-        zeros = "".join(f", or 0 or less for {size}" for size in sorted(filter(None, sizes)))
+        listed = " or ".join(sorted(filter(None, sizes)))
+        zeros = f", or 0 or less for {listed}" if listed else ""
         notes.append(
             f"{missing.sum()} missing cell(s) in {missing.any(axis=1).sum()} row(s) "
             f"(empty or marked as missing{zeros})"

@@ -30,7 +30,7 @@ Verdicts: TypeAlias = dict[str, str | None]
 _SAMPLE_CELLS, _FIRST_ROWS = 200, 10
 _LEAVE_OUT = "!"
 _QUALITY = "counts of quality"
-_NOT_REGIONS = "not regions; dataset.covariates adds one"
+_TOTALS = "totals"
 _NOT_CHOSEN = "not in dataset.columns"
 
 
@@ -138,7 +138,7 @@ def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: Dataset
     )
     if spec.measures or is_aseg_table or any(is_region(column) for columns in free for column in columns):
         return [
-            {c: None if c in own else _QUALITY if is_quality_count(c) else _NOT_REGIONS for c in columns}
+            {column: None if column in own else _why_not_a_region(column) for column in columns}
             for columns, own in zip(free, measures, strict=True)
         ]
     verdicts = [
@@ -159,6 +159,12 @@ def _by_default(sheets: list[pd.DataFrame], free: list[list[str]], spec: Dataset
                 if all(is_text(sheet, column) for column in features_in(verdict)):
                     verdict |= dict.fromkeys(features_in(verdict), "text")
     return apart if any(map(features_in, apart)) else verdicts
+
+
+def _why_not_a_region(column: str) -> str:
+    if is_quality_count(column):
+        return _QUALITY
+    return _TOTALS if is_summary(column) else "not regions; dataset.covariates can add them"
 
 
 def _keep_measures(sheets: list[pd.DataFrame], verdicts: list[Verdicts], wanted: list[str]) -> None:
@@ -211,7 +217,7 @@ def _measurements(
             return "unnamed"
         if is_counter(column, cells):
             return "they only number the rows"
-        return "totals of a hemisphere" if is_summary(column) else None
+        return _TOTALS if is_summary(column) else None
 
     return {column: reason(column) for column in columns}
 

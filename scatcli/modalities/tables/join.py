@@ -13,6 +13,7 @@ from scatcli.sources.sheets.cells import read_numbers
 from scatcli.sources.sheets.identifiers import Named, is_visit, named_as
 from scatcli.sources.sheets.ids import counts_rows, id_columns, subjects_of, without_longitudinal_suffix
 from scatcli.sources.sheets.names import abridge, match_column
+from scatcli.sources.sheets.regions import is_freesurfer_id
 
 ColumnReader = Callable[[pd.DataFrame, str], Array]  # one value a row, NaN or None where missing
 
@@ -177,7 +178,8 @@ class Join:
             self._headers = columns | self._headers
         if not self.used[at] >= set(columns.values()):
             self.used[at].update(columns.values())
-            self._notes.append(f"{sheet.attrs['name']}: the id is {' + '.join(columns.values())}")
+            if not all(map(is_freesurfer_id, columns.values())):  # FreeSurfer's id goes without saying
+                self._notes.append(f"{sheet.attrs['name']}: the id is {' + '.join(columns.values())}")
         return pd.DataFrame(
             {part: sheet[column].to_numpy() for part, column in columns.items()}, dtype=object
         )

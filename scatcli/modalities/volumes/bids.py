@@ -11,6 +11,7 @@ from scatcli.sources.dataset import Dataset, DatasetSpec, Samples, as_list
 from scatcli.sources.scanning import Scan
 
 PARTICIPANTS, _ID = "participants.tsv", "participant_id"
+_FILES = "sub-*"  # heads the column of files, and so says in a note where they are from
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvec")
 
 # A BIDS name ends in its kind of scan. Of a person's several kinds, one from the earliest group is used.
@@ -81,7 +82,7 @@ def read_participants(
 
     owners = [name.partition("/")[0] for name in scan.names]
     sheet = people.set_index(ids).reindex(owners, fill_value="")
-    sheet[id_column], sheet["path"] = owners, scan.names
+    sheet[id_column], sheet[_FILES] = owners, scan.names
     line_of = dict(zip(ids, people.index, strict=True))
     sheet.index = [line_of.get(owner, 0) for owner in owners]
     # In BIDS, `group` tells patients from controls. In a list it would be taken for the site.
@@ -89,7 +90,7 @@ def read_participants(
     if (group := match_column(sheet.columns, "group")) and not match_column(named, group):
         sheet = sheet.drop(columns=group)
     sites = (name for name in sheet.columns if is_site(name) and not match_column([spec.target], name))
-    spec = spec.model_copy(update={"id": "path", "group": spec.group or next(sites, None)})
+    spec = spec.model_copy(update={"id": _FILES, "group": spec.group or next(sites, None)})
 
     notes = [*scan.notes, *people.attrs["notes"]]
     if absent := sorted(set(owners) - set(ids)):

@@ -18,7 +18,8 @@ MISSING_TEXT = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 # These can be the name of a class, but never a number.
 _MISSING_NUMBER = MISSING_TEXT | {"none", "missing", ".", "-", "--", "\u2013", "\u2014"}
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
-_LIKE_A_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
+_DOTTED_DATE = r"(\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?)(?!\d)"  # 31.01.2020, or 2020.01.31
+_LIKE_A_NUMBER = re.compile(rf"(?!{_DOTTED_DATE})[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
 _GROUPED = re.compile(
     r"[-+\u2212]?[1-9]\d{0,2}(?P<mark>[.,'\u2019 \xa0\u202f])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?",
     re.ASCII,

@@ -90,3 +90,9 @@ def test_a_lone_mark_is_judged_by_the_rest_of_the_table(tmp_path):
 def test_amounts_with_a_unit_are_not_classes(tmp_path, form):
     with pytest.raises(InputError, match=r"column 'y'.*no unit"):
         read(table(tmp_path, noise() | {"y": list(map(form.format, AGES))}), target="y")
+
+
+@pytest.mark.parametrize("form", ["{:02}.03.2020", "{}.3.20", "2020.03.{:02}", "{}/3/2020", "2020-03-{:02}"])
+def test_a_column_of_dates_is_no_feature_however_it_is_spelt(tmp_path, form):
+    dates = [form.format(1 + row % 4) for row in ROWS]
+    assert read(table(tmp_path, noise() | {"seen": dates})).samples.columns == ["f0", "f1", "f2"]
