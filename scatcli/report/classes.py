@@ -13,7 +13,7 @@ from scatcli.report.breakdown import CLASSES_NOTE, classes_table, hardest_first
 from scatcli.report.drawing import BLUE, CHANCE, CHANCE_STYLE, COLOURS, RED, legend_above, list_axes, new_axes
 from scatcli.report.tables import shortened
 
-_MOST_LARGE = 8  # classes whose names and counts have room for large type
+_MOST_LARGE = 10  # classes whose names and counts have room for large type
 _LEVEL_CHARACTERS = 24  # that fit side by side under a small matrix
 _MOST_WRITTEN = 20  # classes whose cells have room for their counts
 _MOST_IN_MATRIX = 80  # classes whose names fit along its side
@@ -38,7 +38,7 @@ def confusion_block(confusion: Confusion) -> Block:
 
 def _matrix(classes: list[str], counts: Array) -> Figure:
     side = float(np.clip(3 + 0.25 * len(classes), 3.5, 10.5))
-    figure, axes = new_axes(side + 1, side)
+    figure, axes = new_axes(side + (len(classes) > _MOST_WRITTEN), side)  # with room for any colour bar
     # On a linear scale the diagonal would hide every mistake.
     scale = LogNorm(0.5, max(counts.max(), 2))
     colours = colormaps["Blues"].with_extremes(bad="white")

@@ -37,7 +37,7 @@ def _own_parts(ids: list[str]) -> list[str]:
     if opening + ending >= min(map(len, words)):
         return names
     before, after = "…" if opening else "", "…" if ending else ""
-    return [before + "".join(own[opening : len(own) - ending]) + after for own in words]
+    return [before + "".join(own[opening : len(own) - ending]).rstrip("._- ") + after for own in words]
 
 
 def _shared_opening(words: list[list[str]]) -> int:

@@ -92,7 +92,7 @@ def test_long_names_under_the_mistakes_keep_the_part_that_differs():
     ids = [f"patients/2024-01-17_sub-{number}_ses-01_T1w.nii.gz" for number in ("035", "112")]
     with report_style():
         block = mistakes_block([Mistake(id=name, target="a", prediction="b", png=picture) for name in ids])
-    assert [text.get_text() for text in block.figure.texts[2::3]] == ["…035_…", "…112_…"]
+    assert [text.get_text() for text in block.figure.texts[2::3]] == ["…035…", "…112…"]
     assert [shown.lines[2] for shown in block.pictures] == ids
 
 
