@@ -1,10 +1,12 @@
 """Affine class models with penalised model selection (Bruna and Mallat, Algorithms 2 and 3)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 
 from scatcli.arrays import Array
 from scatcli.models.affine_folds import AffineFolds, unit_of_beta
@@ -12,7 +14,7 @@ from scatcli.models.base import Point, TunedModel
 from scatcli.models.folds import Fold, rows_of, training_part
 from scatcli.models.linalg import column_means, inner, squared_norms
 from scatcli.models.parameters import AffineParameters
-from scatcli.models.targets import class_weights
+from scatcli.models.targets import class_weights, with_absent_classes
 from scatcli.threads import parallel_algebra, thread_count
 from scatcli.transforms.principal import principal_axes
 
@@ -21,6 +23,7 @@ _GRAM_ROWS = 10_000  # a 400 MB matrix
 _GRAM_CLASS_ROWS = 1000
 _SMALL_CLASS_ROWS = 50
 _PARALLEL_VALUES = 2**22
+_CACHED_VALUES = 2**20
 
 
 class AffineClassifier(AffineParameters, TunedModel):
@@ -101,6 +104,10 @@ class AffineClassifier(AffineParameters, TunedModel):
         return nearness / nearness.sum(axis=1, keepdims=True)
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
+        self._learn_rows(X, np.arange(len(X)), y)
+
+    def _learn_rows(self, X: Array, rows: Array, y: Array) -> None:
+        """`y` holds the class numbers of these `rows`. Only one class's are copied at a time."""
         counts = np.bincount(y)
         limit = min(self.max_dimension, X.shape[1] // 2, counts.max() - 1)
         means = np.empty((len(counts), X.shape[1]), X.dtype)
@@ -108,7 +115,7 @@ class AffineClassifier(AffineParameters, TunedModel):
         self.axes_ = np.zeros((limit, *means.shape), X.dtype)
 
         def fit_class(label: int) -> None:
-            members = X[y == label]
+            members = X[rows[y == label]]
             means[label] = column_means(members)
             members -= means[label]
             axes = principal_axes(members, min(limit, len(members) - 1))
@@ -124,7 +131,8 @@ class AffineClassifier(AffineParameters, TunedModel):
         self.centre_ = column_means(means)
         self.means_ = means - self.centre_
         self.offsets_ = np.einsum("kcd,cd->kc", self.axes_, self.means_)
-        nearest = [self._distances(block - self.centre_).min(axis=1) for block in self._blocks(X)]
+        blocks = np.array_split(rows, len(rows) * X.shape[1] // _CACHED_VALUES + 1)
+        nearest = [self._distances(X[block] - self.centre_).min(axis=1) for block in blocks]
         self.scale_ = unit_of_beta(np.concatenate(nearest), self._row_weights(y))
 
     def _fold_scores(
@@ -135,17 +143,23 @@ class AffineClassifier(AffineParameters, TunedModel):
         # A class with more rows than features is cheaper to fit from its features.
         largest_class = min(max(features, _SMALL_CLASS_ROWS), _GRAM_CLASS_ROWS)
         is_gram_small = len(numbers) <= _GRAM_ROWS and np.bincount(numbers).max() <= largest_class
-        if not is_gram_small or isinstance(self.class_weight, dict):
-            yield from super()._fold_scores(X, y, folds, scored_copies)
-            return
-        betas, limit = [point["beta"] for point in self.grid()], min(self.max_dimension, features // 2)
-        spaces = AffineFolds(X.reshape(-1, features), numbers, limit, self.class_weight, self.device)
+        rows, betas = X.reshape(-1, features), [point["beta"] for point in self.grid()]
+        scores: Callable[[Array, Array], Array] = partial(self._refitted_scores, rows, np.repeat(y, copies))
+        if is_gram_small and not isinstance(self.class_weight, dict):
+            limit = min(self.max_dimension, features // 2)
+            spaces = AffineFolds(rows, numbers, limit, self.class_weight, self.device)
+            scores = partial(spaces.scores, betas=betas)
         for fold in folds:
-            train, held = (
-                rows_of(training_part(fold, samples), copies),
-                rows_of(fold[1], copies, scored_copies),
-            )
-            yield np.arange(len(betas)), fold[1], spaces.scores(train, held, betas)
+            train = rows_of(training_part(fold, samples), copies)
+            yield np.arange(len(betas)), fold[1], scores(train, rows_of(fold[1], copies, scored_copies))
+
+    def _refitted_scores(self, X: Array, y: Array, train: Array, held: Array) -> Array:
+        """What `score_grid` gives, without a copy of the training rows, which may be gigabytes."""
+        model = clone(self)
+        model.n_features_in_ = X.shape[1]
+        model._learn_rows(X, train, model._encode_targets(y[train]))
+        scores = [model._score_grid(X[block], self.grid()) for block in model._blocks(held)]
+        return with_absent_classes(np.concatenate(scores, axis=1), np.isin(np.unique(y), model.classes_))
 
     def _values_per_row(self) -> int:
         return 2 * max(self.n_features_in_, self.offsets_.size)
