@@ -13,7 +13,13 @@ from scatcli.sources.dataset import Dataset, DatasetSpec, Samples, as_list
 from scatcli.sources.failures import reading
 from scatcli.sources.parts import official_test, part_named
 from scatcli.sources.patterns import used_fields
-from scatcli.sources.related import GROUPING_NAME, can_be_held_out, own_where_unknown
+from scatcli.sources.related import (
+    GROUP_NAMES,
+    GROUPING_NAME,
+    TARGET_NAMES,
+    can_be_held_out,
+    own_where_unknown,
+)
 from scatcli.sources.scanning import FileType
 from scatcli.sources.sheets.cells import holds_numbers
 from scatcli.sources.sheets.ids import subject_column
@@ -23,9 +29,7 @@ from scatcli.sources.sheets.sheet import read_sheet
 from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts, read_classes, read_text
 
 _PATH_NAMES = ("path", "file", "filename")
-_TARGET_NAMES = ("label", "class", "target", "category")
 _SUBJECT_NAMES = ("subject", "subject_id", "participant_id", "patient", "patient_id")
-_GROUP_NAMES = ("group", "site", "fold")
 
 
 def lists_files(path: Path, file_type: FileType) -> bool:
@@ -112,13 +116,13 @@ def _roles(sheet: pd.DataFrame, spec: DatasetSpec, free: list[str]) -> tuple[str
     )
     free[:] = [column for column in free if column not in (target, subject, group)]
     split = _take(free, ("split", *(column for column in free if _holds_parts(sheet[column]))))
-    target = target or _take(free, _TARGET_NAMES)
+    target = target or _take(free, TARGET_NAMES)
     if not subject:
         identifier = subject_column(sheet, free, sheet[target] if target else None)
         subject = _take(free, (identifier,) if identifier else _SUBJECT_NAMES)
     if not target and len(free) == 1 and "fold" not in free[0].lower().split("_"):
         target = free.pop()
-    return target, subject, group or _take(free, _GROUP_NAMES), split
+    return target, subject, group or _take(free, GROUP_NAMES), split
 
 
 def _holds_parts(cells: pd.Series) -> bool:
@@ -160,7 +164,7 @@ def _path_column(sheet: pd.DataFrame, chosen: str | list[str] | None, file_type:
             f"{name} has no column of {file_type.noun} files: add one, such as cats/1{file_type.suffixes[0]}"
         )
     if chosen:
-        named = [find_column(sheet, key) for key in ([chosen] if isinstance(chosen, str) else chosen)]
+        named = [find_column(sheet, key) for key in as_list(chosen)]
         if len(named) > 1 or named[0] not in columns:
             raise InputError(f"for {name}, dataset.id is the column of files: set it to {abridge(columns)}")
         return named[0]

@@ -14,16 +14,16 @@ from scatcli.errors import InputError
 from scatcli.sources.conditions import trainable_rows, without_codes
 from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.parts import official_test, part_in_name
-from scatcli.sources.related import can_be_held_out, own_where_unknown
+from scatcli.sources.related import GROUP_NAMES, TARGET_NAMES, can_be_held_out, own_where_unknown
 from scatcli.sources.scanning import without_suffix
 from scatcli.sources.sheets.names import abridge
 from scatcli.sources.sheets.targets import as_labels, infer_task, read_amounts
 
 # The fields that have a role by their name, unless the config gives that role to another.
 _ROLES = {
-    "target": ("label", "class", "target"),
+    "target": TARGET_NAMES,
     "subject": ("subject", "speaker", "patient", "participant", "user"),
-    "group": ("group", "site", "fold"),
+    "group": GROUP_NAMES,
     "split": ("split",),
 }
 # What `label_by_folder` says of the roles that a pattern can take over.

@@ -1,4 +1,4 @@
-"""Decides whether a grouping that the data only hints at can keep samples together, as subjects do."""
+"""The names that hint at a role, and whether such a grouping can keep samples together as subjects do."""
 
 import re
 
@@ -6,6 +6,9 @@ import numpy as np
 
 from scatcli.arrays import Array
 
+# The usual names of a column, or of a field of `dataset.pattern`, in order of preference.
+TARGET_NAMES = ("label", "class", "target", "category")
+GROUP_NAMES = ("group", "site", "fold")
 GROUPING_NAME = re.compile(r"groups?|(k|cv)?[ _-]?folds?([ _-]?id)?", re.IGNORECASE)
 
 _FEWEST_UNITS = 5

@@ -22,7 +22,7 @@ from scatcli.sources.failures import existing
 from scatcli.sources.files import FileSamples
 from scatcli.sources.joined import JoinedSamples
 from scatcli.sources.reader import SampleReader, allow_only
-from scatcli.sources.related import can_be_held_out
+from scatcli.sources.related import TARGET_NAMES, can_be_held_out
 from scatcli.sources.scanning import FileType, Scan, as_text
 from scatcli.sources.stacks import Stack
 
@@ -184,7 +184,8 @@ def _with_named_subjects(dataset: Dataset) -> Dataset:
         subjects, np.zeros(len(dataset)) if dataset.samples.holds_labels else dataset.targets
     ):
         return dataset
-    note = f"Names such as {subjects[0]} are read as subjects, each kept on one side of every split."
+    example = next(match[0] for match in matches if match)
+    note = f"Names such as {example} are read as subjects, each kept on one side of every split."
     return replace(dataset, subjects=subjects, numbered=True, notes=[*dataset.notes, note])
 
 
@@ -200,5 +201,5 @@ def _divided(spec: DatasetSpec, path: Path) -> tuple[ColumnKeys, DatasetSpec]:
     inner = {key: name for key in _ROLE_KEYS if (name := getattr(spec, key)) and name.casefold() not in known}
     unused = ["columns", *inner, *([] if is_list or spec.pattern else ["missing", "task"])]
     columns = DatasetSpec.model_validate({"columns": spec.columns, "missing": spec.missing} | inner)
-    targets = {spec.target.casefold()} if spec.target else {"label", "class", "target", "category"}
+    targets = {spec.target.casefold()} if spec.target else set(TARGET_NAMES)
     return ColumnKeys(columns, bool(known & targets)), spec.model_copy(update=dict.fromkeys(unused))

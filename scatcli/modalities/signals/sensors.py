@@ -14,7 +14,8 @@ from scatcli.modalities.signals.clocks import is_clock, stated_rate
 from scatcli.modalities.signals.recordings import Form, Recording, checked_signal, common_rate, resampled
 from scatcli.modalities.signals.sensor_text import as_numbers, read_instants
 from scatcli.sources.conditions import without_codes
-from scatcli.sources.dataset import DatasetSpec, Scalar
+from scatcli.sources.dataset import DatasetSpec, Scalar, as_list
+from scatcli.sources.related import GROUP_NAMES
 from scatcli.sources.scanning import a_few
 from scatcli.sources.sheets.cells import holds_numbers
 from scatcli.sources.sheets.names import abridge, match_column
@@ -24,7 +25,7 @@ _ROLE_NAMES = {
     "target": ("label", "class", "target", "activity", "gesture", "state", "stage", "category", "gt"),
     "subject": ("subject", "participant", "patient", "user", "person", "volunteer"),
     "recording": ("recording", "series", "session", "trial", "experiment", "sequence", "segment", "id"),
-    "group": ("group", "site", "fold"),
+    "group": GROUP_NAMES,
     "split": ("split",),
 }
 _NAME_ENDINGS = ("", "_id", "id", "_name", "_label", "_code", "_no")
@@ -194,7 +195,7 @@ def _is_channel(name: str, frames: list[pd.DataFrame]) -> bool:
 
 def _chosen_channels(names: list[str], chosen: str | list[str], path: Path) -> list[str]:
     channels = []
-    for pattern in [chosen] if isinstance(chosen, str) else chosen:
+    for pattern in as_list(chosen):
         found = [name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())]
         if not found:
             raise InputError(
