@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DEVICE ?= cuda
+PYTEST_ARGS ?= -q -n logical --maxprocesses 4 --dist loadgroup
 SCAT_RESULTS ?= results
 export SCAT_RESULTS
 
@@ -24,8 +25,9 @@ unaugmented = $(SCAT) config $(1)-best --set augment.copies=0 --set 'augment.sca
 demo: $(VENV)/.base
 	$(SCAT) evaluate digits
 
+# The variables keep one test process's idle threads from spinning against the others.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/python -m pytest $(PYTEST_ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
