@@ -180,12 +180,8 @@ class TunedModel(ModelParameters, BaseEstimator):
         return np.concatenate([scores[0] for scores in self._scored_blocks(samples, [self.best_params_])])
 
     def scores_with_statistics(self, X: ArrayLike) -> tuple[Array, dict[str, Array]]:
-        """`scores` and `sample_statistics`, from one pass."""
+        """`scores`, and figures for each sample whose means are reported as metrics."""
         return self.scores(X), {}
-
-    def sample_statistics(self, X: ArrayLike) -> dict[str, Array]:
-        """Figures for each sample, whose means are reported as metrics."""
-        return self.scores_with_statistics(X)[1]
 
     def as_indicators(self, scores: Array) -> Array:
         """Class scores that a stack can add to others: in line with 1 for the true class, and 0 otherwise."""

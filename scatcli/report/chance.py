@@ -36,7 +36,10 @@ def row_verdict(row: Row) -> str:
         if any(scores.precision_percent is None for scores in row.classes):
             meaning = "Some classes are never predicted. If they are rare, set model.class_weight=balanced."
     elif _ERROR in missed:
-        meaning = "That is usual where a class is rare: finding it costs false alarms."
+        tested = [scores.tested for scores in row.classes]
+        meaning = "Any lead in plain error is within the noise of these test samples."
+        if tested and 2 * min(tested) < max(tested):
+            meaning = "That is usual where a class is rare: finding it costs false alarms."
     else:
         meaning = "The model is right mainly about the common classes."
     return f"{finding} ({figures}). {meaning}"

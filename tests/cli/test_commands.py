@@ -113,6 +113,7 @@ def test_classes_of_one_or_two_images_are_learned(tmp_path, counts, kind):
         ((5, 2), ["--set", "split.train_per_class=3"], "'slant' has only 2"),
         ((5, 5), ["--set", "split.train_size=11"], "only 10"),
         ((5, 5), ["--set", "split.train_size=1.0"], "left to test on"),
+        ((5, 5), ["--set", "split.train_per_class=5"], "left to test on: lower split.train_per_class"),
         ((5, 5), ["--set", "split.by=group"], "dataset.group"),
         ((5, 5), ["--set", "transform.J=9"], "the largest J is 4"),
         ((5, 5), ["--set", "transform.J"], "KEY=VALUE"),

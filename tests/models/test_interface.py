@@ -77,7 +77,6 @@ def test_scores_come_with_their_statistics(kind):
     np.testing.assert_array_equal(scores, model.scores(X))
     expected = {"mean_dimension": model.select(X)[1]} if kind == "affine" else {}
     np.testing.assert_equal(statistics, expected)
-    np.testing.assert_equal(model.sample_statistics(X), expected)
 
 
 @pytest.mark.parametrize("kind", KINDS)

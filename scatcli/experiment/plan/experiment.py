@@ -75,8 +75,9 @@ class Run:
     def parts(self, use_all: bool = False, needs_test: bool = False) -> Parts:
         parts = self.splitter.everything() if use_all else self.splitter.parts(self.repeat, self.turn)
         if needs_test and not len(parts.test):
+            key = "train_per_class" if self.splitter.split.train_per_class else "train_size"
             raise InputError(
-                "no labelled sample is left to test on: lower split.train_size, or add samples "
+                f"no labelled sample is left to test on: lower split.{key}, or add samples "
                 "(a class needs two distinct samples, of different subjects, to be tested)"
             )
         return parts
