@@ -56,7 +56,7 @@ class DatasetSpec(BaseModel):
         None, description="Fields in file names, as in `{label}_{subject}_{take}.wav`. See datasets.md."
     )
     window: Window | None = Field(
-        None, description="Cut recordings, as in `{length: 128, step: 64}`. See signals.md."
+        None, description="Cut recordings, as in `{length: 128, step: 64}`. See signal-files.md."
     )
     sample_rate: float | None = Field(
         None, gt=0, le=1e9, description="In hertz. Files that state another rate are resampled to it."
