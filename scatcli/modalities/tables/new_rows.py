@@ -48,7 +48,7 @@ def read_new(
     paths: Sequence[Path], input_spec: Mapping[str, Any], task: Task, options: PredictOptions = _NO_OPTIONS
 ) -> Dataset:
     """New rows to predict. Only the model's features must be present."""
-    asked = DatasetSpec(path=list(paths), target=options.target, keep=list(options.keep))
+    asked = DatasetSpec.model_validate({"path": paths, "target": options.target, "keep": options.keep})
     return _read_as_trained(asked, input_spec, task, options.extrapolate, is_new=True)
 
 
