@@ -32,6 +32,10 @@ def test_images_get_the_commands_answers(tmp_path):
     probabilities = expected.filter(like="probability_")
 
     model = load_model(tmp_path / "model.h5")
+    assert repr(model) == "<scat model of across, slant, upright>"
+    assert list(model.predict(tmp_path.glob("new.*"))) == list(expected["prediction"])
+    with pytest.raises(ValueError, match=r"^X has shape \(16, 16\).*sample\[None\]"):
+        model.predict(new[0])
     for given in (new, list(new), tmp_path / "new.npy", [str(tmp_path / "new.npy")]):
         assert list(model.predict(given)) == list(expected["prediction"])
         np.testing.assert_allclose(model.predict_proba(given), probabilities, atol=1e-4)

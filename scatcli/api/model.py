@@ -1,6 +1,6 @@
 """A saved model, for use from Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +26,9 @@ class Model:
 
     def __init__(self, predictor: Predictor, device: str = "cpu") -> None:
         self._predictor, self._device = predictor, device
+
+    def __repr__(self) -> str:
+        return f"<scat model of {', '.join(self.classes_) or 'numbers'}>"
 
     @property
     def classes_(self) -> Array:
@@ -53,11 +56,16 @@ class Model:
     def _columns(self, X: Any) -> dict[str, Array]:
         if files.is_path(X):
             X = [X]
+        elif isinstance(X, Iterator):  # such as Path.glob gives
+            X = list(X)
         if files.are_paths(X):
             return predict(self._predictor, [Path(path) for path in X], self._device, PredictOptions())
         with TemporaryDirectory() as scratch:
             path = self._written(X, Path(scratch))
-            columns = predict(self._predictor, [path], self._device, PredictOptions())
+            try:
+                columns = predict(self._predictor, [path], self._device, PredictOptions())
+            except InputError as error:  # the caller knows nothing of the temporary file
+                raise InputError(str(error).replace(str(path), "X")) from error
         ids = pd.Series(columns["id"]).str.removeprefix(path.as_posix())
         return columns | {"id": ids.to_numpy(str)}
 

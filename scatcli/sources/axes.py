@@ -53,6 +53,11 @@ def settle_axes(name: str, shape: tuple[int, ...], wanted: str, kind: str | None
     guess = guess_axes(shape, kind)
     if guess and kind_of_axes(guess) == wanted:
         return guess
+    if kind == wanted:
+        raise InputError(
+            f"{name} has shape {shape}, and {wanted} need the axes N{SAMPLE_AXES[wanted]} (N counts them): "
+            "reshape it, as with sample[None] for a single one, or set dataset.axes"
+        )
     problem = f"looks like {kind_of_axes(guess)}, not {wanted}" if guess else "does not say what it holds"
     examples = _EXAMPLES.get(len(shape), "after reshaping it to one row a sample")
     raise InputError(
