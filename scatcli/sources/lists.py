@@ -122,6 +122,9 @@ def _roles(sheet: pd.DataFrame, spec: DatasetSpec, free: list[str]) -> tuple[str
         subject = _take(free, (identifier,) if identifier else _SUBJECT_NAMES)
     if not target and len(free) == 1 and "fold" not in free[0].lower().split("_"):
         target = free.pop()
+    # A `group` that a contrast or train_where names tells patients from controls, so a site comes first.
+    if not group and match_column([*as_list(spec.keep), *(spec.train_where or {})], "group"):
+        group = _take(free, ("site",))
     return target, subject, group or _take(free, GROUP_NAMES), split
 
 

@@ -54,6 +54,13 @@ def test_the_group_is_not_taken_for_a_site(study):
     assert load(study, target="age").groups is None
 
 
+def test_a_list_that_compares_its_groups_keeps_its_site(study):
+    header, *rows = PEOPLE.splitlines()
+    lines = [f"{row}\t{row[:6]}/anat/{row[:6]}_T1w.nii.gz\n" for row in rows]
+    (study / "list.tsv").write_text(f"{header}\tpath\n" + "".join(lines))
+    assert load(study / "list.tsv", target="age", keep="group").groups.tolist() == ["A"] * 6 + ["B"] * 6
+
+
 def test_patients_are_compared_with_controls(study):
     keys = {"dataset.target": "age", "contrast.by": "group", "split.by": "folds"}
     plain = {"search": {}, "transform.kind": "none", "model.kind": "ridge"}
