@@ -93,3 +93,47 @@ def test_it_works_with_scikit_learn_and_leaves_no_file(tmp_path, monkeypatch):
     np.testing.assert_array_equal(copy.predict(X), regressor.predict(X))
     ScatteringClassifier().fit(*synthetic.stack(15))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [
+        ("signals", (200,)),
+        ("images", (20, 20)),
+        ("images", (20, 20, 3)),
+        ("volumes", (12, 12, 12)),
+        ("volumes", (12, 12, 12, 2)),
+    ],
+)
+@pytest.mark.parametrize("is_trained_on_mixed", [False, True])
+def test_arrays_may_differ_in_size(kind, shape, dtype, is_trained_on_mixed):
+    random, labels = np.random.default_rng(0), np.arange(8) % 2
+    noise = [random.integers(0, 250, (shape[0] + n // 4, *shape[1:])).astype(dtype) for n in range(8)]
+    mixed = [
+        np.sort(sample, axis=0) if label else sample for sample, label in zip(noise, labels, strict=True)
+    ]
+    settings = {"search": {}, "transform.J": 2, "transform.pooling": "global", "model.kind": "ridge"}
+    count = 8 if is_trained_on_mixed else 4
+    classifier = ScatteringClassifier(kind, settings).fit(mixed[:count], labels[:count])
+    table = classifier.model_.predict_table(mixed)
+    assert list(table["id"]) == [f"[{number}]" for number in range(8)]
+    assert list(classifier.predict(mixed)) == list(labels)
+    alike = classifier.predict_proba(np.array(mixed[:4]))
+    np.testing.assert_allclose(table.filter(like="probability_")[:4], alike, atol=1e-4)
+    with pytest.raises(ValueError, match="differ in shape, which needs kind="):
+        ScatteringClassifier().fit(mixed, labels)
+
+
+def test_mixed_images_of_no_stated_depth_are_refused():
+    with pytest.raises(ValueError, match="int64 does not say what white is"):
+        ScatteringClassifier("images").fit([np.ones((20, 20), np.int64), np.ones((21, 20), np.int64)], [0, 1])
+
+
+def test_a_loaded_model_takes_the_options_of_predict(tmp_path):
+    rows = np.random.default_rng(0).normal(2.5, 0.1, (60, 5))
+    ScatteringRegressor(settings=RIDGE).fit(rows, rows.sum(axis=1)).model_.save(tmp_path / "model.h5")
+    with pytest.raises(ValueError, match="extrapolate"):
+        load_model(tmp_path / "model.h5").predict(1000 * rows)
+    model = pickle.loads(pickle.dumps(load_model(tmp_path / "model.h5", extrapolate=True)))
+    np.testing.assert_allclose(model.predict(1000 * rows), 1000 * rows.sum(axis=1), rtol=0.05)

@@ -51,6 +51,8 @@ class _Search(BaseEstimator):
 
     def _written(self, X: Any, folder: Path, known: dict[str, Array]) -> tuple[Path, dict[str, Any]]:
         """The file, and the keys that say how to read it."""
+        if files.differ_in_shape(X):
+            X = files.write_each(X, self.kind, folder)
         if files.are_paths(X):
             return files.write_list(X, folder, **known), {"dataset.kind": self.kind}
         is_frame = isinstance(X, pd.DataFrame)
@@ -76,7 +78,8 @@ class ScatteringClassifier(ClassifierMixin, _Search):
     """Search the default candidates, stack them and calibrate the result, as `scat fit --all` does.
 
     `X` is an array of images (n, H, W[, channels]), signals (n, time[, channels]) or volumes (n, D, H, W);
-    a data frame or a 2-D array with a row for each sample; or a list of paths to files.
+    a data frame or a 2-D array with a row for each sample; a list of paths to files; or, with `kind`, a list
+    of arrays that differ in size.
 
     Attributes
     ----------

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from scatcli.api import files
@@ -24,8 +25,10 @@ class Model:
     one sample in each entry, or a data frame with the columns that the model was fitted on.
     """
 
-    def __init__(self, predictor: Predictor, device: str = "cpu") -> None:
-        self._predictor, self._device = predictor, device
+    def __init__(
+        self, predictor: Predictor, device: str = "cpu", options: PredictOptions | None = None
+    ) -> None:
+        self._predictor, self._device, self._options = predictor, device, options or PredictOptions()
 
     def __repr__(self) -> str:
         return f"<scat model of {', '.join(self.classes_) or 'numbers'}>"
@@ -59,36 +62,40 @@ class Model:
         elif isinstance(X, Iterator):  # such as Path.glob gives
             X = list(X)
         if files.are_paths(X):
-            return predict(self._predictor, [Path(path) for path in X], self._device, PredictOptions())
+            return predict(self._predictor, [Path(path) for path in X], self._device, self._options)
         with TemporaryDirectory() as scratch:
-            path = self._written(X, Path(scratch))
+            paths = self._written(X, Path(scratch))
             try:
-                columns = predict(self._predictor, [path], self._device, PredictOptions())
-            except InputError as error:  # the caller knows nothing of the temporary file
-                raise InputError(str(error).replace(str(path), "X")) from error
-        ids = pd.Series(columns["id"]).str.removeprefix(path.as_posix())
-        return columns | {"id": ids.to_numpy(str)}
+                columns = predict(self._predictor, paths, self._device, self._options)
+            except InputError as error:  # the caller knows nothing of the temporary files
+                raise InputError(files.renamed(str(error), Path(scratch), "X")) from error
+        ids = [files.renamed(name, Path(scratch), "") for name in columns["id"]]
+        return columns | {"id": np.array(ids)}
 
-    def _written(self, X: Any, folder: Path) -> Path:
+    def _written(self, X: Any, folder: Path) -> list[Path]:
+        if files.differ_in_shape(X):
+            return files.write_each(X, self._predictor.kind, folder)
         names = self._predictor.input_spec.get("columns")
         if names is not None or isinstance(X, pd.DataFrame):
-            return files.write_table(files.as_frame(X, names), folder)
-        return files.write_arrays(X, folder)
+            return [files.write_table(files.as_frame(X, names), folder)]
+        return [files.write_arrays(X, folder)]
 
-    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[bytes, str]]:
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[bytes, str, PredictOptions]]:
         # Pickled as its file, which later releases can still open.
         with TemporaryDirectory() as scratch:
             self.save(path := Path(scratch) / "model.h5")
-            return _from_content, (path.read_bytes(), self._device)
+            return _from_content, (path.read_bytes(), self._device, self._options)
 
 
-def _from_content(content: bytes, device: str) -> Model:
+def _from_content(content: bytes, device: str, options: PredictOptions) -> Model:
     with TemporaryDirectory() as scratch:
         (path := Path(scratch) / "model.h5").write_bytes(content)
-        return load_model(path, device)
+        return Model(open_model(path, device), device, options)
 
 
-def load_model(path: str | PathLike[str], device: str = "cpu") -> Model:
+def load_model(
+    path: str | PathLike[str], device: str = "cpu", resize: bool = False, extrapolate: bool = False
+) -> Model:
     """Open a file from `scat fit`. Its predictions are those of `scat predict`.
 
     Parameters
@@ -97,6 +104,10 @@ def load_model(path: str | PathLike[str], device: str = "cpu") -> Model:
         The model file.
     device : str, default 'cpu'
         "cpu", or a torch device such as "cuda".
+    resize : bool, default False
+        As `scat predict --resize`: new samples show what the training ones did, at another size.
+    extrapolate : bool, default False
+        As `scat predict --extrapolate`: accept a table's columns that lie far outside their training range.
 
     Returns
     -------
@@ -116,4 +127,5 @@ def load_model(path: str | PathLike[str], device: str = "cpu") -> Model:
     >>> model.predict_proba(X[1::2]).shape
     (75, 3)
     """
-    return Model(open_model(Path(path), device), device)
+    options = PredictOptions(resize=resize, extrapolate=extrapolate)
+    return Model(open_model(Path(path), device), device, options)

@@ -23,9 +23,17 @@ log = logging.getLogger("scatcli")
 
 
 class _AboveBars(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._warnings: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         from scatcli.progress import Bar
 
+        if record.levelno == logging.WARNING:  # every run of an experiment would repeat it
+            if record.getMessage() in self._warnings:
+                return
+            self._warnings.add(record.getMessage())
         try:
             Bar.write(self.format(record), sys.stderr)
         except OSError:  # nobody can read the notes any more, which is no reason to lose the work
@@ -46,6 +54,16 @@ def _parse_shard(
     if not match or int(match[1]) >= int(match[2]):
         raise click.BadParameter("write I/N with I from 0 to N - 1, such as 0/4")
     return int(match[1]), int(match[2])
+
+
+def _only_one(context: click.Context, parameter: click.Parameter, paths: tuple[str, ...]) -> str:
+    if len(paths) > 1:
+        raise click.UsageError(
+            f"CONFIG is one path, and {len(paths)} were given. For files in class folders, give the folder "
+            "that holds them all. For tables to join, give the first, and list them all in "
+            "--set 'dataset.path=[first.csv, second.csv]'"
+        )
+    return paths[0]
 
 
 def complete_config(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
@@ -81,7 +99,17 @@ common = _all(
 overrides = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Set a dotted config key to a YAML value."
 )
-config = _all(click.argument("config", shell_complete=complete_config), overrides)
+config = _all(
+    click.argument(
+        "config",
+        nargs=-1,
+        required=True,
+        metavar="CONFIG",
+        callback=_only_one,
+        shell_complete=complete_config,
+    ),
+    overrides,
+)
 device = click.option("--device", default="cpu", help="cpu, or a torch device such as cuda.")
 extrapolate = click.option(
     "--extrapolate", is_flag=True, help="Accept a table's columns that lie far outside their training range."
@@ -100,7 +128,9 @@ def open_experiment(
 ) -> "Experiment":
     from scatcli.experiment.plan.experiment import Experiment
 
-    return Experiment.open(config, overrides, device, default_search)
+    experiment = Experiment.open(config, overrides, device, default_search)
+    log.info("%s", experiment.description)
+    return experiment
 
 
 def show(as_json: bool, data: Any, text: str) -> None:

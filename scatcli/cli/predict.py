@@ -83,6 +83,7 @@ def command(
         text = csv_columns(columns)
     if output:
         write_bytes(output, text.encode())
+        options.log.info("Wrote %s prediction(s) to %s.", f"{len(columns['prediction']):,}", output)
     else:
         click.echo(text, nl=False)
     if map_file:

@@ -60,7 +60,8 @@ def read_config(argument: str, overrides: tuple[str, ...], keys: Keys) -> UserCo
         automatic, tree = True, {name: value for name, value in tree.items() if name != "search"}
     if not tree.get("dataset"):
         raise InputError(f"{path} names no data: add `dataset: {{path: ...}}` or `dataset: {{name: ...}}`")
-    name = re.sub(r"[^\w.-]+", "-", path.resolve().stem).strip("-.")[:60] or "experiment"
+    stem = path.resolve().stem if path.name in ("", "..") else path.stem  # a link keeps its own name
+    name = re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:60] or "experiment"
     return UserConfig(name, tree, automatic, additions)
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
+import numpy as np
+
 from scatcli.arrays import Array
 from scatcli.config.keys import Tree
 from scatcli.config.recipe import Principal, Recipe
@@ -76,6 +78,11 @@ class Modality(ABC, Generic[OwnRecipe]):
     ) -> Dataset:
         """What `read` gives, for a saved model to be scored on."""
         return self.read(spec, data_dir)
+
+    def write_sample(self, sample: Array, stem: Path) -> Path:
+        """Save one sample from memory, as a file that the readers take."""
+        np.save(path := stem.with_suffix(".npy"), sample, allow_pickle=False)
+        return path
 
     def survey(self, dataset: Dataset, cached: bool = True) -> Survey:
         return survey_samples(dataset.samples, self, cached)

@@ -81,10 +81,10 @@ def _finding(row: Row) -> str:
     if row.beats_chance.get(_AUC) is False:
         return "By AUC, the model is no better than guessing"
     if beaten == [_AUC]:
-        return "AUC beats chance, but neither plain error nor balanced accuracy does"
+        return "AUC beats chance, but neither plain error nor balanced accuracy clearly does"
     if _BALANCED in beaten:
-        return "Balanced accuracy beats chance, but plain error does not"
-    return "Plain error beats chance, but balanced accuracy does not"
+        return "Balanced accuracy beats chance, but plain error does not clearly do so"
+    return "Plain error beats chance, but balanced accuracy does not clearly do so"
 
 
 def _lacks_samples(row: Row) -> bool:

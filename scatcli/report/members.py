@@ -5,7 +5,9 @@ from statistics import fmean
 
 from scatcli.experiment.results.names import describe, name_of, without_shared
 from scatcli.experiment.results.schema import Member, Row, Run
-from scatcli.report.tables import TextTable
+from scatcli.report.tables import TextTable, shortened
+
+_LONGEST_LABEL = 70
 
 
 def typical_run(row: Row) -> Run:
@@ -19,7 +21,7 @@ def typical_run(row: Row) -> Run:
 def choice_label(members: list[Member]) -> str:
     """Short enough for a table's cell: a lone member's settings, or a stack's weights."""
     if len(members) == 1:
-        return describe(members[0].settings)
+        return shortened(describe(members[0].settings), _LONGEST_LABEL)
     return "stack " + " + ".join(f"{member.weight:.2f}" for member in members)
 
 

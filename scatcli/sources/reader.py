@@ -40,6 +40,10 @@ class SampleReader(ABC):
     def from_stacks(self, stacks: Mapping[str, Stack], axes: str) -> StackedSamples:
         """One sample a row."""
 
+    def is_stack(self, path: Path) -> bool:
+        """Whether a file that is given for prediction holds many samples, rather than one."""
+        return is_array_file(path)
+
     def scan(self, folder: Path, axes: str | None) -> Scan:
         """The files under `folder` that are samples."""
         return scan_folder(folder, self.file_type)
@@ -117,7 +121,7 @@ class SampleReader(ABC):
         sources: list[Samples] = []
         files: list[Path] = []  # consecutive files form one source, so that they are decoded in parallel
         for path in map(existing, paths):
-            if path.is_file() and is_array_file(path):
+            if path.is_file() and self.is_stack(path):
                 file = ArrayFile(path, open_arrays(path))
                 applies = axes is not None and "N" in axes.upper() and len(axes) == len(file.shape)
                 stack = self._stacked(file, self.kind, axes if applies else None)

@@ -3,12 +3,13 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from click.shell_completion import ShellComplete
 
 from scatcli.cli import main
 from tests.commands import refusal, scat, sets
-from tests.synthetic import cohort, write_table
+from tests.synthetic import cohort, stack, write_table
 
 
 def completions(*words):
@@ -23,6 +24,23 @@ def test_a_bundled_name_never_hides_a_file_from_completion(tmp_path, monkeypatch
     (tmp_path / "photos").mkdir()
     assert completions(command, "p") == [("file", "p")]
     assert completions(command, "photos/") == [("file", "photos/")]
+
+
+def test_several_paths_are_told_how_to_join(tmp_path):
+    assert "dataset.path=[" in refusal("evaluate", tmp_path / "lh.tsv", tmp_path / "rh.tsv")
+
+
+def test_commands_say_what_they_read_left_out_and_wrote(tmp_path):
+    images, labels = stack(30)
+    np.savez(tmp_path / "stored.npz", images=images, labels=labels)
+    (data := tmp_path / "linked.npz").symlink_to(tmp_path / "stored.npz")
+    notes = scat("evaluate", data, *sets({"split.train_per_class": 1, "split.repeats": 3})).stderr
+    assert notes.startswith("Read as images: 30 samples in 3 classes (across, slant, upright).")
+    assert notes.count("Too few training samples") == 1
+    assert "linked-" in notes
+    model = tmp_path / "model.h5"
+    assert "learns from 24 samples, and leaves 6" in scat("fit", data, "-o", model, "--set=search={}").stderr
+    assert "Wrote 30 prediction(s)" in scat("predict", model, data, "-o", tmp_path / "out.csv").stderr
 
 
 def test_a_missing_extra_is_named_before_any_row_runs(tmp_path, monkeypatch):

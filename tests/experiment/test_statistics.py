@@ -135,3 +135,17 @@ def test_a_site_calibration_undoes_an_offset_and_a_slope():
     line = SiteCalibration.fit(truth, 0.7 * truth + 25 + random.normal(0, 0.5, 30))
     assert_allclose(line(0.7 * np.array([20, 80]) + 25), [20, 80], atol=0.7)
     assert 0.3 < line.error < 1
+
+
+@pytest.mark.parametrize(
+    ("has_classes", "name", "deviation"),
+    [(True, "error_percent", 10), (True, "auc", 0.06), (False, "mae", 2)],
+)
+def test_an_interval_covers_the_luck_of_few_training_labels(has_classes, name, deviation):
+    tested = pooled(*sample(has_classes, 5000, np.random.default_rng(0)))
+    steady, unsteady = (
+        metric_intervals(tested, np.arange(5000), tested.metrics() | {f"{name}_std": spread}, repeats=4)[name]
+        for spread in (deviation / 100, deviation)
+    )
+    assert steady == metric_intervals(tested, np.arange(5000), tested.metrics())[name]
+    assert np.ptp(unsteady) == pytest.approx(2 * 1.96 * deviation / np.sqrt(4), rel=0.1)

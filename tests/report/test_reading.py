@@ -99,7 +99,7 @@ def test_the_terminal_and_the_report_give_one_verdict(error, balanced, sentence)
     ("labels", "area", "sentence"),
     [
         (True, False, "By AUC, the model is no better than guessing"),
-        (False, True, "AUC beats chance, but neither plain error nor balanced accuracy does"),
+        (False, True, "AUC beats chance, but neither plain error nor balanced accuracy clearly does"),
         (False, None, "By its AUC it ranks the samples better than chance"),
     ],
 )

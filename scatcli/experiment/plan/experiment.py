@@ -31,6 +31,8 @@ from scatcli.store.folders import data_dir, results_dir
 
 log = logging.getLogger(__name__)
 
+_MOST_NAMED = 6  # classes
+
 Reader: TypeAlias = Callable[[Modality, DatasetSpec], Dataset]
 
 
@@ -115,6 +117,20 @@ class Experiment:
     @property
     def metric(self) -> Metric:
         return self.rows[0].config.metric_for(self.task)
+
+    @property
+    def description(self) -> str:
+        """What was read, so that a misreading shows before the wait."""
+        text, targets = f"Read as {self.modality.name}: {len(self.dataset):,} samples", self.dataset.targets
+        known = targets[self.dataset.labelled]
+        if not len(known):
+            return f"{text} without labels."
+        if self.task == "regression":
+            name = self.dataset.target_name or "a target"
+            return f"{text}, with {name} from {known.min():g} to {known.max():g}."
+        classes = np.unique(known)
+        names = ", ".join(classes[:_MOST_NAMED]) + (", ..." if len(classes) > _MOST_NAMED else "")
+        return f"{text} in {len(classes):,} {'class' if len(classes) == 1 else 'classes'} ({names})."
 
     @cached_property
     def records(self) -> Records:

@@ -87,7 +87,7 @@ def _add_certainty(
         if enough >= len(repeats)
         else Tested([run for runs in repeats[:enough] for run in runs], dataset.targets)
     )
-    row.intervals = metric_intervals(sample, units, row.metrics)
+    row.intervals = metric_intervals(sample, units, row.metrics, len(repeats))
     if permutations:
         is_crossed = len(outcomes) > 1 and dataset.official_test is None
         row.permutation_test = permutation_test(

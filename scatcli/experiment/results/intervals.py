@@ -14,7 +14,9 @@ from scatcli.experiment.results.outcome import Tested
 _FEWEST_UNITS = 3
 
 
-def metric_intervals(tested: Tested, units: Array, metrics: Metrics) -> dict[str, list[float]]:
+def metric_intervals(
+    tested: Tested, units: Array, metrics: Metrics, repeats: int = 1
+) -> dict[str, list[float]]:
     """A 95% interval around each of the `metrics`. `units` has an entry for every row of the data set."""
     numbers = np.unique(units[tested.rows], return_inverse=True)[1]
     count = int(numbers.max()) + 1
@@ -25,6 +27,9 @@ def metric_intervals(tested: Tested, units: Array, metrics: Metrics) -> dict[str
     for name, influence in influences.items():
         if (value := metrics.get(name)) is not None:
             error = float(np.linalg.norm(np.bincount(numbers, influence)) * np.sqrt(count / (count - 1)))
+            # From few labels, the luck of the training draws moves the mean more than the test samples do.
+            draws = (metrics.get(f"{name}_std") or 0) / np.sqrt(repeats)
+            error = max(error, draws / _scale(name, value))
             if tested.has_classes:
                 whole = 1 if name == "auc" else 100
                 least = (
@@ -34,6 +39,12 @@ def metric_intervals(tested: Tested, units: Array, metrics: Metrics) -> dict[str
             else:
                 intervals[name] = _around(name, value, quantile * error)
     return intervals
+
+
+def _scale(name: str, value: float) -> float:
+    """How far a metric moves for a unit step on the scale of its influences."""
+    scales = {"auc": 1, "mae": value, "rmse": value, "r2": 1 - value, "correlation": 1 - value**2}
+    return max(scales.get(name, 100), 1e-12)
 
 
 def _balanced_count(truth: Array, units: Array) -> float:

@@ -34,6 +34,9 @@ def fit_for_saving(experiment: Experiment, use_all: bool) -> Predictor:
     """The first run's predictor, or one that learns from every labelled sample."""
     run = experiment.first_run()
     parts = run.parts(use_all)
+    if len(parts.test):
+        counts = (f"{len(rows):,}" for rows in (parts.train, parts.test))
+        log.info("It learns from %s samples, and leaves %s for a test. --all learns from those too.", *counts)
     predictor = train(experiment, run, parts, select(experiment, run, parts, always=True))
     predictor.input_spec |= experiment.modality.measure_inputs(experiment.data, parts.train)
     if _knows_near_copies(experiment, run):

@@ -31,7 +31,7 @@ IMAGE_FILES = FileType(
         *(".hdr", ".dng", ".raw", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".dcm", ".dicom"),
         *(".nii", ".nii.gz", ".mgz", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".fits"),
     ),
-    usual_formats="PNG, JPEG or TIFF",
+    usual_formats="PNG, JPEG or TIFF (or NIfTI, for scans in three dimensions)",
 )
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

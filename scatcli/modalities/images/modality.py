@@ -19,6 +19,7 @@ from scatcli.modalities.images.encoding import image_encoding
 from scatcli.modalities.images.network import pin_network, through_network
 from scatcli.modalities.images.network_keys import Network
 from scatcli.modalities.images.new_images import check_channels, conform_images
+from scatcli.modalities.images.pixels import is_of_unknown_white
 from scatcli.modalities.images.preview import thumbnail
 from scatcli.modalities.images.recipe import ImageRecipe
 from scatcli.modalities.images.sketch import sketch_images
@@ -46,6 +47,15 @@ class Images(Modality[ImageRecipe]):
         self, paths: list[Path], input_spec: InputSpec, task: Task, options: PredictOptions
     ) -> Dataset:
         return reader.read_new(paths, input_spec["axes"], input_spec.get("integer_white"))
+
+    def write_sample(self, sample: Array, stem: Path) -> Path:
+        import tifffile
+
+        if is_of_unknown_white(sample.dtype):  # in one array, all the images together would settle it
+            raise InputError(f"{sample.dtype} does not say what white is: use uint8, uint16 or float images")
+        # With its axes unnamed, so that they are read as an array's would be.
+        tifffile.imwrite(path := stem.with_suffix(".tif"), sample, photometric="minisblack")
+        return path
 
     def shape_of(self, sample: Array) -> SampleShape:
         return sample.shape[2] if sample.ndim == 3 else 1, *sample.shape[:2]

@@ -63,6 +63,10 @@ def to_supported_type(pixels: Array, integer_white: int | None = None) -> Array:
     return pixels.astype(np.float32) / np.float32(integer_white or (255 if size == 1 else 65535))
 
 
+def is_of_unknown_white(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.str[1:] not in ("i1", "u1", "u2")
+
+
 def white_level(pixels: Array) -> float:
     return 1.0 if pixels.dtype.kind == "f" else float(np.iinfo(pixels.dtype).max)
 

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.modalities.images.pixels import check_measured, check_size, is_measured, to_supported_type
+from scatcli.modalities.images.pixels import (
+    check_measured,
+    check_size,
+    is_measured,
+    is_of_unknown_white,
+    to_supported_type,
+)
 from scatcli.sources.stacks import Stack, StackedSamples
 
 
@@ -23,7 +29,7 @@ class StackedImages(StackedSamples):
         check_size(next(iter(stacks)), *self.sample_shape)
         self.integer_white: int | None = None
         self._as_bytes = False
-        if self.dtype.kind in "iu" and self.dtype.str[1:] not in ("i1", "u1", "u2"):
+        if is_of_unknown_white(self.dtype):
             fits_bytes = all(block.min() >= 0 and block.max() <= 255 for block in self.stored_blocks())
             self.integer_white = integer_white or (255 if fits_bytes else 65535)
             self._as_bytes = fits_bytes and self.integer_white == 255

@@ -48,7 +48,7 @@ class Volumes(Modality[VolumeRecipe]):
     ) -> Dataset:
         # With --resize the headers' scale is beside the point, and may well be wrong.
         spacing = None if options.resize else input_spec["spacing"]
-        return VolumeReader(spacing).read_new(paths, input_spec["axes"])
+        return VolumeReader(spacing, input_spec["channels"]).read_new(paths, input_spec["axes"])
 
     def shape_of(self, sample: Array) -> SampleShape:
         return sample.shape[3] if sample.ndim == 4 else 1, *sample.shape[:3]

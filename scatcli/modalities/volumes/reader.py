@@ -11,6 +11,7 @@ from scatcli.modalities.volumes import bids
 from scatcli.modalities.volumes.arrays import StackedVolumes
 from scatcli.modalities.volumes.files import VOLUME_FILES, VolumeFiles, read_header, read_voxels
 from scatcli.modalities.volumes.subjects import with_named_subjects
+from scatcli.sources.arrayfiles import open_arrays
 from scatcli.sources.dataset import Dataset, DatasetSpec
 from scatcli.sources.reader import SampleReader, allow_only
 from scatcli.sources.scanning import Scan
@@ -27,9 +28,9 @@ class VolumeReader(SampleReader):
     kind = "volumes"
     file_type = VOLUME_FILES
 
-    def __init__(self, spacing: float | None = None) -> None:
-        """`spacing` is that of a saved model."""
-        self._spacing = spacing
+    def __init__(self, spacing: float | None = None, channels: int = 1) -> None:
+        """`spacing` and `channels` are those of a saved model."""
+        self._spacing, self._channels = spacing, channels
         self._notes: list[str] = []
 
     def from_files(self, paths: Sequence[Path], axes: str | None) -> VolumeFiles:
@@ -41,6 +42,13 @@ class VolumeReader(SampleReader):
         if self._spacing:
             self._notes.append(f"Arrays declare no spacing, and are taken to have {self._spacing:g} mm.")
         return StackedVolumes(stacks, axes)
+
+    def is_stack(self, path: Path) -> bool:
+        if path.suffix.lower() != ".npy":
+            return super().is_stack(path)
+        shape = open_arrays(path)["data"].shape()
+        is_one = len(shape) == 3 or (len(shape) == 4 and (self._channels > 1 or shape[3] == 1))
+        return not is_one
 
     def scan(self, folder: Path, axes: str | None) -> Scan:
         scan = super().scan(folder, axes)
