@@ -41,6 +41,9 @@ def search(learner: Learner, run: Run, parts: Parts, always: bool = False) -> Se
     grid = learner.pipeline(row.candidates[0].recipe).model.grid()
     has_choice = len(numbers) > 1 or len(grid) > 1
     folds = _Folds(learner, run, parts, search_limit(row, learner.targets[parts.train]))
+    if len(numbers) > 1 and not folds.folds and folds.stacks and len(parts.train) <= _STACK_ROWS:
+        log.warning("Too few training samples to hold any out: all candidates are averaged, untested.")
+        return folds.plain_average()
     if has_choice and not folds.folds:
         log.warning("Too few training samples to hold any out: the first candidate is used, untested.")
     if not folds.folds or not (has_choice or always):
@@ -129,6 +132,13 @@ class _Folds:
             selection.gap_bias = fit_gap_bias(self.truth, scores[:, 0])
             selection.margins = fit_margins(self.truth, scores[:, 0])
         return selection
+
+    def plain_average(self) -> Selection:
+        """Where nothing can judge the candidates, their mean is safer than any one of them."""
+        grids = [self.learner.pipeline(candidate.recipe).model.grid() for candidate in self.row.candidates]
+        trials = [Trial(number, grid[0]) for number, grid in enumerate(grids)]
+        rescaling = Rescaling(1.0, np.zeros(len(self.classes))) if len(self.classes) else None
+        return Selection(trials, [Pick(number, 1 / len(trials), rescaling) for number in range(len(trials))])
 
     def promising(self, numbers: list[int]) -> list[int]:
         """The candidates that earn a weight here, and the best few alone."""
