@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from scatcli.api import files
-from scatcli.api.model import Model
+from scatcli.api.model import Model, probabilities
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 from scatcli.experiment.plan.experiment import Experiment
@@ -113,7 +113,7 @@ class ScatteringClassifier(ClassifierMixin, _Search):
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) calibrated probabilities, in the order of `classes_`."""
-        return self._table(X)[[f"probability_{name}" for name in self._class_names()]].to_numpy()
+        return probabilities(self._table(X), self._class_names())
 
     def predict(self, X: Any) -> Array:
         """The (n,) classes."""

@@ -1,6 +1,6 @@
 """A saved model, for use from Python."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,9 +44,7 @@ class Model:
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes) calibrated probabilities, in the order of `classes_`."""
-        if self._predictor.calibration is None:
-            raise InputError("this model has no probabilities: it predicts numbers, or must be fitted again")
-        return self.predict_table(X)[[f"probability_{name}" for name in self.classes_]].to_numpy()
+        return probabilities(self.predict_table(X), self.classes_)
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """An (n, columns) data frame with every column that `scat predict` writes."""
@@ -85,6 +83,16 @@ class Model:
         with TemporaryDirectory() as scratch:
             self.save(path := Path(scratch) / "model.h5")
             return _from_content, (path.read_bytes(), self._device, self._options)
+
+
+def probabilities(table: pd.DataFrame, classes: Iterable[str]) -> Array:
+    """The columns of these classes, from a table of predictions."""
+    if "novelty" not in table:
+        raise InputError(
+            "this model has no probabilities: it predicts numbers, had too few samples to hold any out, "
+            "or is from release 0.1.0"
+        )
+    return table[[f"probability_{name}" for name in classes]].to_numpy()
 
 
 def _from_content(content: bytes, device: str, options: PredictOptions) -> Model:

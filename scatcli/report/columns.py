@@ -14,7 +14,7 @@ _MEANINGS = {
     "mean dimension": "The mean dimension is the number of directions that the winning class's model used.",
     INTERVAL: "The 95% interval says how far the score would move if other samples or subjects were tested.",
     BEHIND: "Each row is compared with the best of those that share its splits.",
-    "chosen": "The choice is a typical run's; for a stack, it is given as the members' weights.",
+    "chosen": "The choice is a typical run's. A stack is a weighted mean of so many models.",
 }
 
 

@@ -19,10 +19,10 @@ def typical_run(row: Row) -> Run:
 
 
 def choice_label(members: list[Member]) -> str:
-    """Short enough for a table's cell: a lone member's settings, or a stack's weights."""
+    """Short enough for a table's cell: a lone member's settings, or a stack's size."""
     if len(members) == 1:
         return shortened(describe(members[0].settings), _LONGEST_LABEL)
-    return "stack " + " + ".join(f"{member.weight:.2f}" for member in members)
+    return f"a stack of {len(members)}"
 
 
 def members_table(members: list[Member]) -> TextTable:
