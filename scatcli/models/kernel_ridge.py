@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve
 from sklearn.base import clone
 
 from scatcli.arrays import Array
@@ -12,7 +11,7 @@ from scatcli.models.base import Point
 from scatcli.models.closed_form import LeastSquaresFolds
 from scatcli.models.folds import Fold
 from scatcli.models.kernels import KernelSum, Products, gaussian_sums, kernel_groups
-from scatcli.models.linalg import cholesky
+from scatcli.models.linalg import penalised_solve
 from scatcli.models.parameters import KernelRidgeParameters
 from scatcli.models.systems import KernelSystem, working_type
 
@@ -27,8 +26,6 @@ _SHARED_KERNEL_ROWS = 12_000  # folds that share a kernel hold five matrices of 
 
 class KernelRidge(KernelRidgeParameters, KernelSum):
     """Solves (K + alpha I) w = y: exactly for up to `EXACT_ROWS`, and by sweeps over blocks beyond."""
-
-    LEARNED = ("centre_", "gain_", "support_", "intercept_", "weights_")
 
     def default_grid(self) -> dict[str, list[Any]]:
         if self.task == "classification":
@@ -58,7 +55,7 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
             matrix = products.kernel(kernel, reuse=len(groups) > 1)
             for place in places:
                 spare = matrix if place == places[-1] else matrix.copy()
-                weights[place] = _solve(spare, grid[place]["alpha"], penalties, targets)
+                weights[place] = penalised_solve(spare, grid[place]["alpha"], penalties, targets)
         self.weights_ = np.array([weights[place] for place in range(len(grid))])
 
     def _solve_by_blocks(self, targets: Array, penalties: Array, point: Point) -> Array:
@@ -78,7 +75,8 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
                 others = np.flatnonzero(weights.any(axis=1))
                 explained = gaussian_sums(members, rows[others], weights[others], point["gamma"], self.device)
                 kernel = Products(members, members, self.device).kernel(point, reuse=False)
-                weights[block] = _solve(kernel, point["alpha"], penalties[block], targets[block] - explained)
+                unexplained = targets[block] - explained
+                weights[block] = penalised_solve(kernel, point["alpha"], penalties[block], unexplained)
                 if sweep == SWEEPS - 1:
                     mean += weights / len(blocks)
         return mean
@@ -99,8 +97,3 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
             system = KernelSystem(products.kernel(kernel, reuse=places is not groups[-1][1]))
             for some, samples, scores in problem.scores(system, alphas[places]):
                 yield np.take(places, some), samples, scores
-
-
-def _solve(kernel: Array, alpha: float, penalties: Array, targets: Array) -> Array:
-    """Overwrites the kernel."""
-    return cho_solve((cholesky(kernel, alpha, penalties), True), targets, check_finite=False)

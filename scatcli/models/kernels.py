@@ -96,6 +96,8 @@ class KernelModel(TunedModel):
 class KernelSum(KernelModel):
     """Its scores are an intercept, plus the kernel at each row of the support times a weight."""
 
+    LEARNED = ("centre_", "gain_", "support_", "intercept_", "weights_")
+
     intercept_: Array
     weights_: Array  # (grid, support, columns)
 

@@ -1,7 +1,7 @@
 """The matrix products on which the models spend their time."""
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
@@ -24,6 +24,11 @@ def cholesky(matrix: Array, alpha: float, penalties: Array | float = 1.0) -> Arr
         return cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)[0]
     except LinAlgError as error:
         raise InputError(f"the kernel matrix is singular at model.alpha = {alpha:g}: raise it") from error
+
+
+def penalised_solve(matrix: Array, alpha: float, penalties: Array | float, right: Array) -> Array:
+    """The solution of (matrix + alpha diag(penalties)) x = right. Overwrites the matrix."""
+    return cho_solve((cholesky(matrix, alpha, penalties), True), right, check_finite=False)
 
 
 def squared_norms(rows: Array) -> Array:

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
 
 from scatcli.arrays import Array
 from scatcli.models.base import Point
 from scatcli.models.kernels import KernelSum, Products, kernel_groups
-from scatcli.models.linalg import cholesky, spread
+from scatcli.models.linalg import cholesky, penalised_solve, spread
 from scatcli.models.parameters import RelevanceParameters
 
 _PILOT_ROWS = 1000  # the pilot fits only have to rank the features
@@ -23,8 +23,6 @@ class RelevanceKernel(RelevanceParameters, KernelSum):
 
     Beyond 1,500 rows, only some of them are centres of the kernel (Nystrom's method). All rows are fitted.
     """
-
-    LEARNED = ("centre_", "gain_", "support_", "intercept_", "weights_")
 
     def default_grid(self) -> dict[str, list[Any]]:
         return {"gamma": [0.03, 0.15, 0.7], "alpha": [3.0, 0.5, 0.08, 0.01, 0.001]}
@@ -51,7 +49,9 @@ class RelevanceKernel(RelevanceParameters, KernelSum):
         for point, places in kernel_groups(grid):
             kernel, alphas = products.kernel(point), [grid[place]["alpha"] for place in places]
             if is_exact:
-                self.weights_[places] = [_solve(kernel, a, 1 / row_weights, targets) for a in alphas]
+                self.weights_[places] = [
+                    penalised_solve(kernel.copy(), alpha, 1 / row_weights, targets) for alpha in alphas
+                ]
             else:
                 self.weights_[places] = self._on_landmarks(rows, targets, row_weights, kernel, point, alphas)
 
@@ -65,7 +65,7 @@ class RelevanceKernel(RelevanceParameters, KernelSum):
             stretched = rows * stretches
             kernel = Products(stretched, stretched, self.device).kernel(_PILOT_POINT, reuse=False)
             slopes = np.zeros(rows.shape[1])
-            for weights in _solve(kernel, _PILOT_ALPHA, penalties, targets).T:
+            for weights in penalised_solve(kernel.copy(), _PILOT_ALPHA, penalties, targets).T:
                 gradients = (kernel * weights) @ stretched - (kernel @ weights)[:, None] * stretched
                 slopes += row_weights @ np.square(gradients)
             if not slopes.any():
@@ -96,10 +96,6 @@ class RelevanceKernel(RelevanceParameters, KernelSum):
             matrix += features @ features.T
             right += features @ (targets[block] * roots)
         return [
-            solve_triangular(lower, _solve(matrix, alpha, 1.0, right), lower=True, trans="T")
+            solve_triangular(lower, penalised_solve(matrix.copy(), alpha, 1.0, right), lower=True, trans="T")
             for alpha in alphas
         ]
-
-
-def _solve(matrix: Array, alpha: float, penalties: Array | float, targets: Array) -> Array:
-    return cho_solve((cholesky(matrix.copy(), alpha, penalties), True), targets, check_finite=False)

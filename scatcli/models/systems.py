@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_solve, get_lapack_funcs
+from scipy.linalg import get_lapack_funcs
 
 from scatcli.arrays import Array
-from scatcli.models.linalg import cholesky, inner
+from scatcli.models.linalg import cholesky, inner, penalised_solve
 
 _CHOLESKYS_PER_EIGENPROBLEM = 20  # how many take the same time as one eigendecomposition
 _SINGLE_PRECISION_ROWS = 500  # below this, float32 saves nothing worth having
@@ -183,9 +183,8 @@ def _predictions(matrix: Array, left: Array, right: Array, alphas: Array) -> Arr
             result[:] = (left / (variances[kept] + alpha)) @ right
         return results
     for result, alpha in zip(results, alphas.tolist(), strict=True):
-        factor = cholesky(matrix.copy(), alpha), True
         if len(left) < right.shape[1]:
-            result[:] = cho_solve(factor, left.T, check_finite=False).T @ right
+            result[:] = penalised_solve(matrix.copy(), alpha, 1.0, left.T).T @ right
         else:
-            result[:] = left @ cho_solve(factor, right, check_finite=False)
+            result[:] = left @ penalised_solve(matrix.copy(), alpha, 1.0, right)
     return results

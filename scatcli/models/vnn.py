@@ -78,11 +78,8 @@ class CovarianceNetwork(VnnParameters, TunedModel):
             with torch.no_grad():
                 current = float(loss(stopping))
             if current < best_loss:
-                best, best_loss, best_epoch = (
-                    [p.detach().cpu().numpy().copy() for p in parameters],
-                    current,
-                    epoch,
-                )
+                best = [parameter.detach().cpu().numpy().copy() for parameter in parameters]
+                best_loss, best_epoch = current, epoch
             elif epoch - best_epoch >= _PATIENCE:
                 break
         return best

@@ -1,5 +1,6 @@
 """Groups a caller's samples by size."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,3 +29,10 @@ def stacks_by_shape(samples: Any) -> list[Stack]:
     for number, sample in enumerate(samples):
         places.setdefault(np.shape(sample), []).append(number)
     return [Stack(np.array([samples[n] for n in numbers]), np.array(numbers)) for numbers in places.values()]
+
+
+def in_given_order(stacks: Sequence[Stack], outputs: Sequence[Array]) -> Array:
+    """The outputs of `stacks_by_shape`'s stacks as one array, with the samples as the caller gave them."""
+    if len(outputs) == 1:
+        return outputs[0]
+    return np.concatenate(outputs)[np.argsort(np.concatenate([stack.numbers for stack in stacks]))]

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.engine.stacks import Stack, stacks_by_shape
+from scatcli.transforms.engine.stacks import Stack, in_given_order, stacks_by_shape
 from scatcli.transforms.wavelet1d.batches import scatter
 from scatcli.transforms.wavelet1d.settings import SignalWaveletParameters
 
@@ -121,14 +121,11 @@ class WaveletScattering1D(TransformerMixin, BaseEstimator, SignalWaveletParamete
     def _scatter(self, stacks: list[Stack]) -> Array:
         settings = self.settings
         stacks = [Stack(array[:, None] if array.ndim == 2 else array, numbers) for array, numbers in stacks]
-        if len(stacks) == 1:
-            return scatter(settings, stacks, self.device)[0]
         if len({stack.samples.shape[1] for stack in stacks}) > 1:
             raise InputError("signals differ in their number of channels: give them the same")
-        if not settings.pools_globally:
+        if len(stacks) > 1 and not settings.pools_globally:
             raise InputError("signals differ in length: give them one length, or use pooling='global'")
-        order = np.argsort(np.concatenate([stack.numbers for stack in stacks]))
-        return np.concatenate(scatter(settings, stacks, self.device))[order]
+        return in_given_order(stacks, scatter(settings, stacks, self.device))
 
 
 def _stacks(signals: Any) -> list[Stack]:

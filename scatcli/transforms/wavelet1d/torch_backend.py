@@ -36,6 +36,8 @@ class TorchScattering1D(torch.nn.Module):
 
     def __init__(self, *values: Any, **parameters: Any) -> None:
         super().__init__()
+        for name in ("device", "sample_rate"):  # an estimator's `get_params()` includes them
+            parameters.pop(name, None)
         self.settings = SignalWaveletParameters(*values, **parameters).settings
 
     def forward(self, signals: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.engine.stacks import Stack, stacks_by_shape
+from scatcli.transforms.engine.stacks import Stack, in_given_order, stacks_by_shape
 from scatcli.transforms.wavelet2d.settings import WaveletParameters
 
 _MOST_COLOURS = 4  # an axis this short is far more likely to hold colours than rows
@@ -58,12 +58,10 @@ class WaveletScattering(TransformerMixin, BaseEstimator, WaveletParameters):
         global pooling, `images` may be a list of different sizes.
         """
         stacks = _stacks(images)
-        if len(stacks) == 1:
-            return self._scatter(stacks)[0]
-        if not self.settings.pools_globally or len({stack.shape[3:] for stack, _ in stacks}) > 1:
+        differ_in_colour = len({stack.shape[3:] for stack, _ in stacks}) > 1
+        if differ_in_colour or (len(stacks) > 1 and not self.settings.pools_globally):
             raise InputError("images differ in shape: give them one size and colour, or use pooling='global'")
-        order = np.argsort(np.concatenate([numbers for _, numbers in stacks]))
-        return np.concatenate(self._scatter(stacks))[order]
+        return in_given_order(stacks, self._scatter(stacks))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn only the shape of the (n, H, W[, channels]) images, which `transform` insists on."""

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from scatcli.arrays import Array
 from scatcli.errors import InputError
-from scatcli.transforms.engine.stacks import Stack, stacks_by_shape
+from scatcli.transforms.engine.stacks import Stack, in_given_order, stacks_by_shape
 from scatcli.transforms.wavelet3d.settings import DIRECTIONS, VolumeWaveletParameters
 
 _MOST_COLOURS = 4  # an axis this short is far more likely to hold colours than columns
@@ -131,9 +131,7 @@ class WaveletScattering3D(TransformerMixin, BaseEstimator, VolumeWaveletParamete
 
             outputs = [torch_backend.TRANSFORM.scatter(settings, stack, self.device) for stack in singles]
         outputs = [output.reshape(-1, channels * output.shape[1], *output.shape[2:]) for output in outputs]
-        if len(outputs) == 1:
-            return outputs[0]
-        return np.concatenate(outputs)[np.argsort(np.concatenate([stack.numbers for stack in stacks]))]
+        return in_given_order(stacks, outputs)
 
 
 def _stacks(volumes: Any) -> list[Stack]:

@@ -47,3 +47,10 @@ def test_gradients_are_finite_at_zero_even_after_inference():
         assert module(silence).shape == (2, 3, module.settings.path_count, 7)
     module(silence).sum().backward()
     assert silence.grad.isfinite().all()
+
+
+def test_the_module_takes_an_estimators_parameters():
+    scattering, signals = WaveletScattering1D(J=4, Q=2, sample_rate=8000), sounds(100).astype(np.float32)
+    coefficients = scatcli.TorchScattering1D(**scattering.get_params())(torch.from_numpy(signals))
+    expected = scattering.coefficients(signals)
+    np.testing.assert_allclose(coefficients.numpy(), expected, atol=1e-4 * np.abs(expected).max())
