@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from scatcli.errors import InputError
+from scatcli.sources.sheets.cells import read_numbers
 from scatcli.sources.sheets.names import find_column
 from scatcli.sources.sheets.sheet import read_sheet
 from tests.modalities.tables.files import CLEAN, noted, read, write
@@ -141,3 +142,17 @@ def test_a_damaged_workbook_is_refused_or_read_right(tmp_path):
             path.write_bytes(damaged)
             with suppress(InputError):
                 assert_clean(read(path, target="age"))
+
+
+@quick
+@given(
+    st.lists(st.integers(-(10**10), 10**10), min_size=3, max_size=5, unique=True),
+    st.sampled_from([("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("'", "."), ("\xa0", ",")]),
+    st.sampled_from(",;\t"),
+)
+def test_numbers_keep_their_values_under_any_marks(tmp_path_factory, hundredths, marks, separator):
+    numbers = [number / 100 for number in hundredths]
+    cells = [f"{number:,.2f}".translate({ord(","): marks[0], ord("."): marks[1]}) for number in numbers]
+    lines = [f"id{separator}a", *(f's{row}{separator}"{cell}"' for row, cell in enumerate(cells))]
+    path = write(tmp_path_factory.getbasetemp(), "marks.csv", "\n".join(lines) + "\n")
+    assert read_numbers(read_sheet(path, []), ["a"])[:, 0].tolist() == numbers
