@@ -78,11 +78,12 @@ class Model:
             return [files.write_table(files.as_frame(X, names), folder)]
         return [files.write_arrays(X, folder)]
 
-    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[bytes, str, PredictOptions]]:
-        # Pickled as its file, which later releases can still open.
+    def __reduce__(self) -> tuple[Callable[..., "Model"], tuple[bytes, str, bool, bool]]:
+        # Pickled as its file and plain arguments of `load_model`, which later releases can still open.
+        arguments = self._device, self._options.resize, self._options.extrapolate
         with TemporaryDirectory() as scratch:
             self.save(path := Path(scratch) / "model.h5")
-            return _from_content, (path.read_bytes(), self._device, self._options)
+            return _from_content, (path.read_bytes(), *arguments)
 
 
 def probabilities(table: pd.DataFrame, classes: Iterable[str]) -> Array:
@@ -95,10 +96,10 @@ def probabilities(table: pd.DataFrame, classes: Iterable[str]) -> Array:
     return table[[f"probability_{name}" for name in classes]].to_numpy()
 
 
-def _from_content(content: bytes, device: str, options: PredictOptions) -> Model:
+def _from_content(content: bytes, *arguments: Any) -> Model:
     with TemporaryDirectory() as scratch:
         (path := Path(scratch) / "model.h5").write_bytes(content)
-        return Model(open_model(path, device), device, options)
+        return load_model(path, *arguments)
 
 
 def load_model(

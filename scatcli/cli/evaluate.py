@@ -41,6 +41,7 @@ def command(
     if model:
         predictor, asked = open_model(model, device), PredictOptions(extrapolate=extrapolate)
         experiment = open_for_scoring(config, overrides, device, predictor, asked)
+        options.log.info("%s", experiment.description)
         options.show_results(as_json, *evaluate_model(experiment, predictor, permutations))
         return
     experiment = options.open_experiment(config, overrides, device)
