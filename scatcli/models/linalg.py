@@ -10,7 +10,10 @@ from scatcli.errors import InputError
 def inner(left: Array, right: Array, device: str) -> Array:
     """All inner products between the rows of two matrices."""
     if device == "cpu":
-        return left @ right.T
+        # NumPy computes half of a matrix's product with itself, and mirrors it. With many short rows,
+        # the mirroring takes longer than the other half would.
+        is_narrow = left is right and len(left) > 10 * left.shape[1]
+        return left @ (right.copy() if is_narrow else right).T
     from scatcli.transforms.torch_device import inner_products
 
     return inner_products(left, right, device)
