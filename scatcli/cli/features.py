@@ -26,7 +26,8 @@ def command(
     if output and shard:
         raise click.UsageError("-o covers every sample: run it without --shard, once the shards are done")
     outputs.check_hdf5_output(output, FORMAT)
-    experiment = options.open_experiment(config, overrides, device, default_search=output is None)
+    # Shards prepare a later evaluation. A plain call is for one setting, which is several times quicker.
+    experiment = options.open_experiment(config, overrides, device, default_search=shard is not None)
     recipe = commands.only_setting(experiment) if output else None
     rows = commands.shard_rows(len(experiment.dataset), *shard or ())
     encoders = commands.encoders_to_prepare(experiment)
