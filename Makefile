@@ -89,7 +89,7 @@ published-files: reproduce-table1 reproduce-table1-svm reproduce-table2 reproduc
 	rm -rf $(PUBLISHED) && mkdir -p $(PUBLISHED)
 	find $(SCAT_RESULTS)/reports \( -name '*-results.*' -o -name '*-measurements.*' -o -name '*-learning-curve.png' \
 		-o -name '*-comparison.png' -o -name 'table1-validation.png' -o -path '*/reproduce-figures/*.png' \
-		-o -name 'stability-*.png' -o -name 'pruning-*.png' \) -exec cp {} $(PUBLISHED) \;
+		-o -name 'stability-*.png' -o -name 'pruning-*.png' \) ! -name 'together-*' -exec cp {} $(PUBLISHED) \;
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

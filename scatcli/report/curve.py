@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from scatcli.experiment.results.charts import Chart, Series
-from scatcli.experiment.results.names import HEADINGS, row_label
+from scatcli.experiment.results.names import HEADINGS, formatted, row_label
 from scatcli.experiment.results.schema import Row
 from scatcli.report.block import Block
 from scatcli.report.charts import chart_block
@@ -12,6 +12,7 @@ from scatcli.report.scores import is_higher_better, train_count
 
 _PER_CLASS = "split.train_per_class"
 SIZE_KEYS = ("split.train_size", _PER_CLASS)
+_FAR_ABOVE = 10  # times the worst error; a line for chance up there would flatten the curves
 
 
 def learning_curve(rows: list[Row], metric: str, is_one_sweep: bool = True) -> list[Block]:
@@ -49,8 +50,12 @@ def learning_curve(rows: list[Row], metric: str, is_one_sweep: bool = True) -> l
     if any(spread is not None for line in series for spread in line.spread or ()):
         caption += " Bars are one standard deviation over repeats."
     if chances:
-        series.append(Series.of(CHANCE, list(chances), [fmean(values) for values in chances.values()]))
-        caption += " The dotted line is the score of always guessing."
+        levels, worst = [fmean(values) for values in chances.values()], max(max(line.y) for line in series)
+        if not is_higher_better(metric) and min(levels) > _FAR_ABOVE * worst:
+            caption += f" Always guessing scores {formatted(metric, fmean(levels))}, far above the chart."
+        else:
+            series.append(Series.of(CHANCE, list(chances), levels))
+            caption += " The dotted line is the score of always guessing."
     scores = [y for line in series for y in line.y]
     log_y = not is_higher_better(metric) and 0 < 4 * min(scores) < max(scores)
     caption += " Both axes are logarithmic." if log_y else " The horizontal axis is logarithmic."
