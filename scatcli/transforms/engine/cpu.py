@@ -21,7 +21,7 @@ from scatcli.transforms.engine.stacks import Stack
 # These sizes count a sample's values.
 _LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
 _TASK_SIZE = 2**17  # a few milliseconds of work
-_LEAST_TASK_SIZE = 2**15  # below this, starting a thread costs more than it saves
+_LEAST_TASK_SIZE = 2**14  # below this, starting a thread costs more than it saves
 _LEAST_SHARED_SIZE = 2**16  # of a stack whose last samples are worth sharing among threads
 
 _SHARED_ARENA_BYTES = 1_300_000_000  # for all the threads that share samples, each of which has an arena
