@@ -25,7 +25,8 @@ def are_paths(X: Any) -> bool:
 
 
 def differ_in_shape(X: Any) -> bool:
-    return not isinstance(X, pd.DataFrame) and len(set(map(np.shape, X))) > 1
+    is_rectangular = getattr(X, "ndim", 1) > 1  # a data frame, or one array of all the samples
+    return not is_rectangular and len(set(map(np.shape, X))) > 1
 
 
 def as_array(X: Any) -> Array:

@@ -155,10 +155,11 @@ class AffineClassifier(AffineParameters, TunedModel):
 
     def _refitted_scores(self, X: Array, y: Array, train: Array, held: Array) -> Array:
         """What `score_grid` gives, without a copy of the training rows, which may be gigabytes."""
-        model = clone(self)
+        model, grid = clone(self), self.grid()
         model.n_features_in_ = X.shape[1]
         model._learn_rows(X, train, model._encode_targets(y[train]))
-        scores = [model._score_grid(X[block], self.grid()) for block in model._blocks(held)]
+        blocks = model._blocks(held, model._scores_per_row(grid))
+        scores = [model._score_grid(X[block], grid) for block in blocks]
         return with_absent_classes(np.concatenate(scores, axis=1), np.isin(np.unique(y), model.classes_))
 
     def _values_per_row(self) -> int:
