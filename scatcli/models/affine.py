@@ -1,29 +1,35 @@
 """Affine class models with penalised model selection (Bruna and Mallat, Algorithms 2 and 3)."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from scatcli.arrays import Array
-from scatcli.models.affine_folds import AffineFolds, unit_of_beta
+from scatcli.models import subspace
+from scatcli.models.affine_folds import AffineFolds, negated_losses, residuals_after, unit_of_beta
 from scatcli.models.base import Point, TunedModel
 from scatcli.models.folds import Fold, rows_of, training_part
 from scatcli.models.linalg import column_means, inner, squared_norms
 from scatcli.models.parameters import AffineParameters
 from scatcli.models.targets import class_weights, with_absent_classes
-from scatcli.threads import parallel_algebra, thread_count
-from scatcli.transforms.principal import principal_axes
+from scatcli.threads import Result, parallel_algebra, thread_count
+from scatcli.transforms.principal import principal_axes, refined_axes
+
+AxisFinder: TypeAlias = Callable[[Array, int], Array]
 
 _BETAS = [0.0, *(float(f"{beta:.2g}") for beta in np.logspace(-5, 0.5, 34))]
 _GRAM_ROWS = 10_000  # a 400 MB matrix
 _GRAM_CLASS_ROWS = 1000
 _SMALL_CLASS_ROWS = 50
 _PARALLEL_VALUES = 2**22
-_CACHED_VALUES = 2**20
+_MOST_THREADS = 8  # each holds a block, of up to some 200 MB
+_CACHED_VALUES = 2**18
+_LEAST_SUBSPACE_DIMENSION = 50  # smaller models cost less than finding the subspace
 
 
 class AffineClassifier(AffineParameters, TunedModel):
@@ -86,15 +92,21 @@ class AffineClassifier(AffineParameters, TunedModel):
 
     def residuals(self, X: ArrayLike) -> Array:
         """(k, n, classes): the squared distance to each class's space of each dimension k from 0."""
-        return np.concatenate([self._residuals(block) for block in self._blocks(self._checked(X))], axis=1)
+        blocks = self._in_blocks(self._residuals, self._checked(X))
+        return np.concatenate(blocks, axis=2).transpose(0, 2, 1)
 
     def select(self, X: ArrayLike) -> tuple[Array, Array]:
         """Each class's loss, (n, classes), and the dimension of the space that wins, (n,)."""
-        losses, dimensions = [], []
-        for block in self._blocks(self._checked(X)):
-            penalised = self._residuals(block) + self._penalties(self.beta_)
-            losses.append(penalised.min(axis=0))
-            dimensions.append(penalised[:, np.arange(len(block)), losses[-1].argmin(axis=1)].argmin(axis=0))
+
+        def of_block(block: Array) -> tuple[Array, Array]:
+            penalised = self._residuals(block)
+            penalised += (self.beta_ * self.scale_ * np.arange(len(penalised), dtype=block.dtype))[
+                :, None, None
+            ]
+            losses = penalised.min(axis=0).T - self._priors()
+            return losses, penalised[:, losses.argmin(axis=1), np.arange(len(block))].argmin(axis=0)
+
+        losses, dimensions = zip(*self._in_blocks(of_block, self._checked(X)), strict=True)
         return np.concatenate(losses), np.concatenate(dimensions)
 
     def as_indicators(self, scores: Array) -> Array:
@@ -106,7 +118,7 @@ class AffineClassifier(AffineParameters, TunedModel):
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
         self._learn_rows(X, np.arange(len(X)), y)
 
-    def _learn_rows(self, X: Array, rows: Array, y: Array) -> None:
+    def _learn_rows(self, X: Array, rows: Array, y: Array, axes_of: AxisFinder = principal_axes) -> None:
         """`y` holds the class numbers of these `rows`. Only one class's are copied at a time."""
         counts = np.bincount(y)
         limit = min(self.max_dimension, X.shape[1] // 2, counts.max() - 1)
@@ -118,7 +130,7 @@ class AffineClassifier(AffineParameters, TunedModel):
             members = X[rows[y == label]]
             means[label] = column_means(members)
             members -= means[label]
-            axes = principal_axes(members, min(limit, len(members) - 1))
+            axes = axes_of(members, min(limit, len(members) - 1))
             self.axes_[: len(axes), label] = axes
 
         # Copying and eigenproblems gain little from BLAS's threads, so many large classes run side by side.
@@ -131,36 +143,61 @@ class AffineClassifier(AffineParameters, TunedModel):
         self.centre_ = column_means(means)
         self.means_ = means - self.centre_
         self.offsets_ = np.einsum("kcd,cd->kc", self.axes_, self.means_)
-        blocks = np.array_split(rows, len(rows) * X.shape[1] // _CACHED_VALUES + 1)
-        nearest = [self._distances(X[block] - self.centre_).min(axis=1) for block in blocks]
+
+        def nearest_mean(block: Array) -> Array:
+            parts = np.array_split(block, min(len(block) * X.shape[1] // _CACHED_VALUES + 1, len(block)))
+            return np.concatenate([self._distances(X[part] - self.centre_).min(axis=1) for part in parts])
+
+        nearest = self._in_blocks(nearest_mean, rows)
         self.scale_ = unit_of_beta(np.concatenate(nearest), self._row_weights(y))
 
     def _fold_scores(
         self, X: Array, y: Array, folds: list[Fold], scored_copies: int
     ) -> Iterator[tuple[Array, Array, Array]]:
         samples, copies, features = X.shape
-        numbers = np.repeat(np.unique(y, return_inverse=True)[1], copies)
-        # A class with more rows than features is cheaper to fit from its features.
-        largest_class = min(max(features, _SMALL_CLASS_ROWS), _GRAM_CLASS_ROWS)
-        is_gram_small = len(numbers) <= _GRAM_ROWS and np.bincount(numbers).max() <= largest_class
-        rows, betas = X.reshape(-1, features), [point["beta"] for point in self.grid()]
-        scores: Callable[[Array, Array], Array] = partial(self._refitted_scores, rows, np.repeat(y, copies))
-        if is_gram_small and not isinstance(self.class_weight, dict):
-            limit = min(self.max_dimension, features // 2)
-            spaces = AffineFolds(rows, numbers, limit, self.class_weight, self.device)
-            scores = partial(spaces.scores, betas=betas)
+        scores = self._fold_scorer(X.reshape(-1, features), np.repeat(y, copies))
         for fold in folds:
             train = rows_of(training_part(fold, samples), copies)
-            yield np.arange(len(betas)), fold[1], scores(train, rows_of(fold[1], copies, scored_copies))
+            yield np.arange(len(self.grid())), fold[1], scores(train, rows_of(fold[1], copies, scored_copies))
 
-    def _refitted_scores(self, X: Array, y: Array, train: Array, held: Array) -> Array:
+    def _fold_scorer(self, X: Array, y: Array) -> Callable[[Array, Array], Array]:
+        """The quickest way from training rows and held rows to (grid, held, classes) scores."""
+        numbers = np.unique(y, return_inverse=True)[1]
+        largest_class, limit = np.bincount(numbers).max(), min(self.max_dimension, X.shape[1] // 2)
+        # A class with more rows than features is cheaper to fit from its features.
+        class_limit = min(max(X.shape[1], _SMALL_CLASS_ROWS), _GRAM_CLASS_ROWS)
+        if len(X) <= _GRAM_ROWS and largest_class <= class_limit and not isinstance(self.class_weight, dict):
+            spaces = AffineFolds(X, numbers, limit, self.class_weight, self.device)
+            return partial(spaces.scores, betas=[point["beta"] for point in self.grid()])
+        # A prior depends on the number of features.
+        if _LEAST_SUBSPACE_DIMENSION <= min(limit, largest_class) <= subspace.LEADING and not isinstance(
+            self.class_weight, dict
+        ):
+            coordinates = subspace.subspace_coordinates(X, numbers, self.device)
+            if coordinates is not None and coordinates.shape[1] >= 2 * limit:
+                return partial(self._refitted_scores, coordinates, y, refined_axes)
+        return partial(self._refitted_scores, X, y, principal_axes)
+
+    def _refitted_scores(self, X: Array, y: Array, axes_of: AxisFinder, train: Array, held: Array) -> Array:
         """What `score_grid` gives, without a copy of the training rows, which may be gigabytes."""
         model, grid = clone(self), self.grid()
         model.n_features_in_ = X.shape[1]
-        model._learn_rows(X, train, model._encode_targets(y[train]))
-        blocks = model._blocks(held, model._scores_per_row(grid))
-        scores = [model._score_grid(X[block], grid) for block in blocks]
+        model._learn_rows(X, train, model._encode_targets(y[train]), axes_of)
+        scores = model._in_blocks(
+            lambda block: model._score_grid(X[block], grid), held, model._scores_per_row(grid)
+        )
         return with_absent_classes(np.concatenate(scores, axis=1), np.isin(np.unique(y), model.classes_))
+
+    def _in_blocks(
+        self, function: Callable[[Array], Result], rows: Array, scores_per_row: int = 1
+    ) -> list[Result]:
+        """BLAS would share out only the products, so on a few cores, large blocks run side by side."""
+        blocks, threads = list(self._blocks(rows, scores_per_row)), thread_count()
+        is_small = len(rows) * self._values_per_row() < _PARALLEL_VALUES
+        if is_small or self.device != "cpu" or not 2 <= threads <= min(_MOST_THREADS, len(rows)):
+            return [function(block) for block in blocks]
+        count = min(threads * math.ceil(len(blocks) / threads), len(rows))
+        return parallel_algebra(function, np.array_split(rows, count))
 
     def _values_per_row(self) -> int:
         return 2 * max(self.n_features_in_, self.offsets_.size)
@@ -170,26 +207,23 @@ class AffineClassifier(AffineParameters, TunedModel):
         return squared_norms(centred)[:, None] - 2 * products + squared_norms(self.means_)
 
     def _residuals(self, X: Array) -> Array:
-        centred, (dimensions, classes) = X - self.centre_, self.offsets_.shape
-        gains = inner(self.axes_.reshape(-1, X.shape[1]), centred, self.device).reshape(
-            dimensions, classes, len(X)
-        )
-        gains -= self.offsets_[:, :, None]
-        residuals = np.empty((dimensions + 1, classes, len(X)), gains.dtype)
-        residuals[0] = self._distances(centred).T
-        for k, gain in enumerate(gains):
-            np.subtract(residuals[k], gain * gain, out=residuals[k + 1])
-        return residuals.transpose(0, 2, 1)
+        """(k, classes, n)"""
+        centred = X - self.centre_
+        products = inner(self.axes_.reshape(-1, X.shape[1]), centred, self.device)
+        coordinates = products.reshape(*self.offsets_.shape, len(X))
+        coordinates -= self.offsets_[:, :, None]
+        return residuals_after(self._distances(centred).T, coordinates)
 
-    def _penalties(self, beta: float) -> Array:
-        """What is added to the (k, n, classes) residuals."""
-        penalties = (beta * self.scale_ * np.arange(len(self.axes_) + 1))[:, None, None]
-        if isinstance(self.class_weight, dict):
-            # The log prior of a round Gaussian whose total variance is `scale_`.
-            priors = class_weights(self.class_weight, self.classes_, np.arange(len(self.classes_)))
-            penalties = penalties - 2 * self.scale_ / self.n_features_in_ * np.log(priors / priors.max())
-        return penalties.astype(self.axes_.dtype)
+    def _priors(self) -> Array:
+        """What is added to each class's score."""
+        if not isinstance(self.class_weight, dict):
+            return np.zeros(len(self.classes_), self.axes_.dtype)
+        # The log prior of a round Gaussian whose total variance is `scale_`.
+        priors = class_weights(self.class_weight, self.classes_, np.arange(len(self.classes_)))
+        return (2 * self.scale_ / self.n_features_in_ * np.log(priors / priors.max())).astype(
+            self.axes_.dtype
+        )
 
     def _score_grid(self, X: Array, grid: list[Point]) -> Array:
-        residuals = self._residuals(X)
-        return np.array([-(residuals + self._penalties(point["beta"])).min(axis=0) for point in grid])
+        scores = negated_losses(self._residuals(X), [point["beta"] for point in grid], self.scale_)
+        return scores.transpose(0, 2, 1) + self._priors()

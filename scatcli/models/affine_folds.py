@@ -3,6 +3,7 @@
 Classes of equal size are fitted as one batch, and a fold fits again only the classes that it takes rows from.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 from scatcli.arrays import Array
 from scatcli.models.linalg import column_means, inner
 from scatcli.models.targets import class_weights, with_absent_classes
+from scatcli.threads import Item, Result, parallel_algebra, thread_count
 
-_CACHED_VALUES = 2**16
+_CACHED_VALUES = 2**18
+_PARALLEL_CLASS_ROWS = 64
+_CENTRE_ROWS = 256
 _ROUNDING_ERRORS = 16  # a variance within so many of zero is no direction
 
 
@@ -21,17 +25,33 @@ def unit_of_beta(nearest: Array, weights: Array | None) -> float:
     return max(float(mean), 0.0)
 
 
-def _negated_losses(residuals: Array, betas: list[float], unit: float) -> Array:
-    """(betas, rows, classes), from the (k, rows, classes) residuals."""
-    costs = (unit * np.outer(np.arange(len(residuals)), betas)).astype(residuals.dtype)[:, :, None, None]
-    scores = np.empty((len(betas), *residuals.shape[1:]), residuals.dtype)
-    step = max(_CACHED_VALUES // scores[:, 0].size, 1)
-    for start in range(0, scores.shape[1], step):
-        best, negated = scores[:, start : start + step], -residuals[:, start : start + step]
-        best[:] = negated[0]
-        for cost, candidate in zip(costs[1:], negated[1:], strict=True):
-            np.maximum(best, candidate - cost, out=best)
-    return scores
+def residuals_after(distances: Array, coordinates: Array) -> Array:
+    """What is left of squared distances after none, and after each, of the (k, ...) coordinates."""
+    residuals = np.empty((len(coordinates) + 1, *distances.shape), coordinates.dtype)
+    residuals[0] = distances
+    for k, coordinate in enumerate(coordinates):
+        np.subtract(residuals[k], coordinate * coordinate, out=residuals[k + 1])
+    return residuals
+
+
+def negated_losses(residuals: Array, betas: list[float], unit: float) -> Array:
+    """(betas, ...) from (k, ...) residuals: the least residual + beta x unit x k, negated."""
+    flat, order = residuals.reshape(len(residuals), -1), np.argsort(betas)
+    prices = unit * np.take(betas, order)  # of one dimension, rising
+    costs = np.outer(np.arange(len(flat)), prices).astype(flat.dtype)[:, :, None]
+    scores = np.empty((len(betas), flat.shape[1]), flat.dtype)
+    step = max(_CACHED_VALUES // len(betas), 1)
+    for start in range(0, flat.shape[1], step):
+        block = flat[:, start : start + step]
+        losses = np.repeat(block[:1], len(betas), axis=0)
+        candidates = np.empty_like(losses)
+        # A dimension can win only where it gains more than its price.
+        affordable = np.searchsorted(prices, (block[:-1] - block[1:]).max(axis=1))
+        for k, count in enumerate(affordable.tolist(), start=1):
+            np.add(block[k], costs[k, :count], out=candidates[:count])
+            np.minimum(losses[:count], candidates[:count], out=losses[:count])
+        scores[order, start : start + step] = np.negative(losses, out=losses)
+    return scores.reshape(-1, *residuals.shape[1:])
 
 
 class _Spaces:
@@ -60,11 +80,11 @@ class _Spaces:
         return self._distances(self.gram[self.members], self.gram.diagonal())
 
     def residuals(self, rows: Array) -> Array:
-        """(k, rows, classes) squared distances to the space of each dimension from 0."""
-        products = self.gram[rows].T[self.members]
-        gains = (self.axes @ (products - self.with_mean)).transpose(1, 0, 2)
+        """(k, classes, rows) squared distances to the space of each dimension from 0."""
+        products = self.gram[self.members.ravel()].take(rows, axis=1).reshape(*self.members.shape, -1)
         distances = self._distances(products, self.gram[rows, rows])
-        return np.concatenate([distances[None], distances - np.cumsum(gains**2, axis=0)]).transpose(0, 2, 1)
+        products -= self.with_mean
+        return residuals_after(distances, (self.axes @ products).transpose(1, 0, 2))
 
     def _distances(self, products: Array, norms: Array) -> Array:
         return norms - 2 * products.mean(axis=1) + self.mean_norms[:, None]
@@ -74,10 +94,12 @@ class AffineFolds:
     """Scores rows of `X` by the model of other rows. `numbers` gives each row's class."""
 
     def __init__(self, X: Array, numbers: Array, max_dimension: int, class_weight: str, device: str) -> None:
-        centred = X - column_means(X)
+        # Any point amid the rows keeps the products' digits.
+        centred = X - column_means(X[:: len(X) // _CENTRE_ROWS + 1])
         self.gram = inner(centred, centred, device)
         self.numbers, self.counts = numbers, np.bincount(numbers)
         self.max_dimension, self.class_weight = max_dimension, class_weight
+        self._is_large = self.counts.max() >= _PARALLEL_CLASS_ROWS
 
     def scores(self, train: Array, held: Array, betas: list[float]) -> Array:
         """(betas, held, classes) negated losses."""
@@ -85,25 +107,31 @@ class AffineFolds:
         is_changed = counts < self.counts
         changed = self._fit(train[is_changed[self.numbers[train]]])
         unit = self._unit(train, counts, changed)
-        residuals, labels = [], []
-        for spaces in [*([] if is_changed.all() else self._whole_classes), *changed]:
-            # The whole form of a changed class has seen the held rows, and must not be used.
-            used = ~is_changed[spaces.labels] if spaces not in changed else slice(None)
-            residuals.append(spaces.residuals(held)[..., used])
-            labels.append(spaces.labels[used])
-        # A class with fewer dimensions than the others gains nothing from more.
-        table = np.full((max(map(len, residuals)), len(held), len(counts)), np.inf, self.gram.dtype)
-        for columns, values in zip(labels, residuals, strict=True):
-            table[: len(values), :, columns] = values
-        return with_absent_classes(
-            _negated_losses(table.compress(counts > 0, axis=2), betas, unit), counts > 0
-        )
+        whole = [] if is_changed.all() else self._whole_classes
+        residuals = self._each(lambda spaces: spaces.residuals(held), whole + changed)
+        table = np.zeros((max(map(len, residuals)), len(counts), len(held)), self.gram.dtype)
+        # The whole form of a changed class has seen the held rows. It comes first, and is overwritten.
+        for spaces, values in zip(whole + changed, residuals, strict=True):
+            table[: len(values), spaces.labels] = values
+            table[len(values) :, spaces.labels] = values[-1]  # it gains nothing from more dimensions
+        scores = negated_losses(table.compress(counts > 0, axis=1), betas, unit)
+        return with_absent_classes(scores.transpose(0, 2, 1), counts > 0)
 
     def _fit(self, rows: Array) -> list[_Spaces]:
         rows = rows[np.argsort(self.numbers[rows], kind="stable")]
         sizes = np.bincount(self.numbers[rows])[self.numbers[rows]]
         batches = [rows[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-        return [_Spaces(self.gram, self.numbers[batch[:, 0]], batch, self.max_dimension) for batch in batches]
+        if self._is_large:
+            batches = [
+                part for batch in batches for part in np.array_split(batch, min(len(batch), thread_count()))
+            ]
+        return self._each(
+            lambda batch: _Spaces(self.gram, self.numbers[batch[:, 0]], batch, self.max_dimension), batches
+        )
+
+    def _each(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        """Eigenproblems and copying gain little from BLAS's threads, so large classes run side by side."""
+        return parallel_algebra(function, items) if self._is_large else [function(item) for item in items]
 
     @cached_property
     def _whole_classes(self) -> list[_Spaces]:
@@ -123,8 +151,9 @@ class AffineFolds:
             distances, closest = self._whole_distances
             nearest, moved = distances[np.arange(len(closest)), closest], ~is_whole[closest]
             nearest[moved] = distances[moved][:, is_whole].min(axis=1)
-        for spaces in changed:
-            nearest = np.minimum(nearest, spaces.distances().min(axis=0))
+        nearest = np.min(
+            [nearest, *self._each(lambda spaces: spaces.distances().min(axis=0), changed)], axis=0
+        )
         numbers = (np.cumsum(counts > 0) - 1)[self.numbers[train]]  # among the classes that remain
         return unit_of_beta(
             nearest[train], class_weights(self.class_weight, np.flatnonzero(counts), numbers)[numbers]

@@ -20,16 +20,26 @@ from scatcli.arrays import KEY, Array
 from scatcli.errors import ScatError
 from scatcli.store.atomic import remove_abandoned, write_bytes
 from scatcli.store.documents import digest
+from scatcli.threads import at_most, parallel_map
 
 log = logging.getLogger(__name__)
 
 SETTINGS_FILE = "settings.json"
+_COPIED_BYTES = 2**20  # at a time, so that they pass through the processor's cache
+_BYTES_PER_THREAD = 2**23
 
 
 def label_folder(folder: Path, settings: dict[str, Any]) -> None:
     """Say what a cache folder holds, for `scat cache list`."""
     if not (folder / SETTINGS_FILE).exists():
         write_bytes(folder / SETTINGS_FILE, json.dumps(settings, indent=1).encode(), durable=False)
+
+
+def _mapped_rows(path: Path) -> Array:
+    """Mapped, so that only the wanted rows are read."""
+    with h5py.File(path, "r", locking=False) as file:
+        stored = file["rows"]
+        return np.asarray(np.memmap(path, stored.dtype, "r", stored.id.get_offset(), stored.shape))
 
 
 class Shards:
@@ -54,15 +64,21 @@ class Shards:
         located = self._locate(keys)
         if sum(len(places) for _, _, places in located) < len(keys):
             raise ScatError(f"{self.folder} was cleared or damaged while in use: run the command again")
-        rows = None
-        for path, numbers, places in located:
-            with h5py.File(path, "r", locking=False) as file:
-                stored = file["rows"]
-                shape, dtype, offset = stored.shape, stored.dtype, stored.id.get_offset()
-            rows = np.empty((len(keys), *shape[1:]), dtype) if rows is None else rows
-            # Mapped, so that only the wanted rows are copied.
-            rows[places] = np.memmap(path, dtype, "r", offset, shape)[numbers]
-        return np.empty(0) if rows is None else rows
+        if not located:
+            return np.empty(0)
+        first = _mapped_rows(located[0][0])
+        rows = np.empty((len(keys), *first.shape[1:]), first.dtype)
+        step = _COPIED_BYTES // max(rows[0].nbytes, 1) + 1
+
+        def copy(shard: tuple[Path, Array, Array]) -> None:
+            path, numbers, places = shard
+            stored = first if shard is located[0] else _mapped_rows(path)
+            for start in range(0, len(places), step):
+                rows[places[start : start + step]] = stored[numbers[start : start + step]]
+
+        with at_most(rows.nbytes // _BYTES_PER_THREAD + 1):
+            parallel_map(copy, located)
+        return rows
 
     def write(self, keys: Array, rows: Array) -> None:
         label_folder(self.folder, self.settings)

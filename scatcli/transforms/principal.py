@@ -1,12 +1,14 @@
 """Principal components: of a class, of a table, or of the features that enter a kernel."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from scatcli.arrays import Array
 
 _LARGEST_EXACT = 1000  # beyond this many rows and columns, the exact eigenproblem dominates
 _SPARE_DIRECTIONS, _ITERATIONS = 20, 3
 _NEGLIGIBLE_VARIANCE = 1e-11  # of the largest
+_NEGLIGIBLE_SQUARED_VARIANCE = 1e-13
 
 
 def principal_axes(centred: Array, count: int) -> Array:
@@ -22,16 +24,35 @@ def principal_axes(centred: Array, count: int) -> Array:
     axes = (
         np.random.default_rng(0).standard_normal((size, centred.shape[1]), np.float32).astype(centred.dtype)
     )
-    for _ in range(_ITERATIONS):
-        axes = _exact_axes(_exact_axes(axes @ centred.T, size) @ centred, size)
-    return axes[:count]
+    for step in range(_ITERATIONS):
+        axes = _orthonormal(axes @ centred.T) @ centred
+        axes = _orthonormal(axes) if step < _ITERATIONS - 1 else _exact_axes(axes, count)
+    return axes
 
 
-def _exact_axes(centred: Array, count: int) -> Array:
+def refined_axes(centred: Array, count: int) -> Array:
+    """The same, and far quicker, for rows whose first coordinates are a good guess at the directions."""
+    scatter = centred.T @ centred
+    axes = scatter[: count + _SPARE_DIRECTIONS]
+    for _ in range(_ITERATIONS - 1):
+        axes = _orthonormal(axes) @ scatter
+    return _exact_axes(axes, count, _NEGLIGIBLE_SQUARED_VARIANCE)
+
+
+def _orthonormal(rows: Array) -> Array:
+    """Rows that span the same space. Where the given ones are dependent, some are shorter than 1."""
+    data = rows.astype(np.float64, copy=False)
+    products = data @ data.T
+    products.flat[:: len(data) + 1] += _NEGLIGIBLE_SQUARED_VARIANCE * (products.trace() or 1.0)
+    inverse = lapack.dtrtri(np.linalg.cholesky(products), lower=True)[0]
+    return (inverse @ data).astype(rows.dtype, copy=False)
+
+
+def _exact_axes(centred: Array, count: int, negligible: float = _NEGLIGIBLE_VARIANCE) -> Array:
     if not centred.size:
         return centred
     data, wide = centred.astype(np.float64, copy=False), len(centred) < centred.shape[1]
     variances, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
-    kept = np.flatnonzero(variances > _NEGLIGIBLE_VARIANCE * variances[-1])[::-1][:count]
+    kept = np.flatnonzero(variances > negligible * variances[-1])[::-1][:count]
     axes = (vectors[:, kept] / np.sqrt(variances[kept])).T @ data if wide else vectors[:, kept].T
     return np.ascontiguousarray(axes, centred.dtype)
