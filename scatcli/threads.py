@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -80,6 +80,29 @@ def parallel_algebra(function: Callable[[Item], Result], items: Iterable[Item]) 
     """`parallel_map` for many small matrix problems, each of which BLAS would thread badly."""
     with _blas().limit(limits=1, user_api="blas"):
         return parallel_map(function, items)
+
+
+@contextmanager
+def in_background() -> Iterator[Callable[..., None]]:
+    """Gives `start(function, *arguments)`, which returns while the call runs, if a second CPU is allowed.
+
+    It first waits for the previous call, and raises its error. So does the end of the block.
+    """
+    running: list[Future[object]] = []
+
+    def finish() -> None:
+        if running:
+            running.pop().result()
+
+    def start(function: Callable[..., object], *arguments: object) -> None:
+        finish()
+        running.append(pool.submit(function, *arguments))
+        if thread_count() == 1:
+            finish()
+
+    with ThreadPoolExecutor(1) as pool:
+        yield start
+        finish()
 
 
 @cache

@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 from scatcli.arrays import Array
 from scatcli.models import subspace
-from scatcli.models.affine_folds import AffineFolds, negated_losses, residuals_after, unit_of_beta
+from scatcli.models.affine_folds import AffineFolds
+from scatcli.models.affine_losses import dimension_costs, negated_losses, residuals_after, unit_of_beta
 from scatcli.models.base import Point, TunedModel
 from scatcli.models.folds import Fold, rows_of, training_part
 from scatcli.models.linalg import column_means, inner, squared_norms
@@ -27,6 +28,7 @@ _GRAM_ROWS = 10_000  # a 400 MB matrix
 _GRAM_CLASS_ROWS = 1000
 _SMALL_CLASS_ROWS = 50
 _PARALLEL_VALUES = 2**22
+_MOST_SCORES = 2**27
 _MOST_THREADS = 8  # each holds a block, of up to some 200 MB
 _CACHED_VALUES = 2**18
 _LEAST_SUBSPACE_DIMENSION = 50  # smaller models cost less than finding the subspace
@@ -100,9 +102,7 @@ class AffineClassifier(AffineParameters, TunedModel):
 
         def of_block(block: Array) -> tuple[Array, Array]:
             penalised = self._residuals(block)
-            penalised += (self.beta_ * self.scale_ * np.arange(len(penalised), dtype=block.dtype))[
-                :, None, None
-            ]
+            penalised += dimension_costs([self.beta_], self.scale_, penalised)[:, :, None]
             losses = penalised.min(axis=0).T - self._priors()
             return losses, penalised[:, losses.argmin(axis=1), np.arange(len(block))].argmin(axis=0)
 
@@ -160,23 +160,33 @@ class AffineClassifier(AffineParameters, TunedModel):
             train = rows_of(training_part(fold, samples), copies)
             yield np.arange(len(self.grid())), fold[1], scores(train, rows_of(fold[1], copies, scored_copies))
 
+    def _fold_predictions(self, X: Array, y: Array, folds: list[tuple[Array, Array]]) -> Iterator[Array]:
+        classes = np.unique(y)
+        # A user's own folds may repeat rows, which the shortcuts do not allow for.
+        if not isinstance(self.cv, int) or len(self.grid()) * len(X) * len(classes) > _MOST_SCORES:
+            return super()._fold_predictions(X, y, folds)
+        scores = self._fold_scorer(X, y)
+        return (classes[scores(train, held).argmax(axis=2)] for train, held in folds)
+
     def _fold_scorer(self, X: Array, y: Array) -> Callable[[Array, Array], Array]:
         """The quickest way from training rows and held rows to (grid, held, classes) scores."""
+        refitted = partial(self._refitted_scores, X, y, principal_axes)
+        if isinstance(self.class_weight, dict):  # the shortcuts have no priors
+            return refitted
         numbers = np.unique(y, return_inverse=True)[1]
         largest_class, limit = np.bincount(numbers).max(), min(self.max_dimension, X.shape[1] // 2)
         # A class with more rows than features is cheaper to fit from its features.
         class_limit = min(max(X.shape[1], _SMALL_CLASS_ROWS), _GRAM_CLASS_ROWS)
-        if len(X) <= _GRAM_ROWS and largest_class <= class_limit and not isinstance(self.class_weight, dict):
+        if len(X) <= _GRAM_ROWS and largest_class <= class_limit:
             spaces = AffineFolds(X, numbers, limit, self.class_weight, self.device)
             return partial(spaces.scores, betas=[point["beta"] for point in self.grid()])
-        # A prior depends on the number of features.
-        if _LEAST_SUBSPACE_DIMENSION <= min(limit, largest_class) <= subspace.LEADING and not isinstance(
-            self.class_weight, dict
-        ):
-            coordinates = subspace.subspace_coordinates(X, numbers, self.device)
-            if coordinates is not None and coordinates.shape[1] >= 2 * limit:
-                return partial(self._refitted_scores, coordinates, y, refined_axes)
-        return partial(self._refitted_scores, X, y, principal_axes)
+        if not _LEAST_SUBSPACE_DIMENSION <= min(limit, largest_class) <= subspace.LEADING:
+            return refitted
+        projection = subspace.project(X, numbers, self.device)
+        if projection is None or projection.coordinates.shape[1] < 2 * min(limit, largest_class):
+            return refitted
+        projected = partial(self._refitted_scores, projection.coordinates, y, refined_axes)
+        return lambda train, held: projected(train, held) - projection.lost[held, None]
 
     def _refitted_scores(self, X: Array, y: Array, axes_of: AxisFinder, train: Array, held: Array) -> Array:
         """What `score_grid` gives, without a copy of the training rows, which may be gigabytes."""

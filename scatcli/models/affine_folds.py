@@ -9,49 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from scatcli.arrays import Array
+from scatcli.models.affine_losses import negated_losses, residuals_after, unit_of_beta
 from scatcli.models.linalg import column_means, inner
 from scatcli.models.targets import class_weights, with_absent_classes
-from scatcli.threads import Item, Result, parallel_algebra, thread_count
+from scatcli.threads import Item, Result, parallel_algebra, parallel_map, thread_count
 
-_CACHED_VALUES = 2**18
 _PARALLEL_CLASS_ROWS = 64
-_CENTRE_ROWS = 256
+_BLOCK_ROWS = 500
 _ROUNDING_ERRORS = 16  # a variance within so many of zero is no direction
-
-
-def unit_of_beta(nearest: Array, weights: Array | None) -> float:
-    """The mean of the training rows' squared distances to their nearest class mean."""
-    mean = nearest.mean(dtype=np.float64) if weights is None else np.average(nearest, weights=weights)
-    return max(float(mean), 0.0)
-
-
-def residuals_after(distances: Array, coordinates: Array) -> Array:
-    """What is left of squared distances after none, and after each, of the (k, ...) coordinates."""
-    residuals = np.empty((len(coordinates) + 1, *distances.shape), coordinates.dtype)
-    residuals[0] = distances
-    for k, coordinate in enumerate(coordinates):
-        np.subtract(residuals[k], coordinate * coordinate, out=residuals[k + 1])
-    return residuals
-
-
-def negated_losses(residuals: Array, betas: list[float], unit: float) -> Array:
-    """(betas, ...) from (k, ...) residuals: the least residual + beta x unit x k, negated."""
-    flat, order = residuals.reshape(len(residuals), -1), np.argsort(betas)
-    prices = unit * np.take(betas, order)  # of one dimension, rising
-    costs = np.outer(np.arange(len(flat)), prices).astype(flat.dtype)[:, :, None]
-    scores = np.empty((len(betas), flat.shape[1]), flat.dtype)
-    step = max(_CACHED_VALUES // len(betas), 1)
-    for start in range(0, flat.shape[1], step):
-        block = flat[:, start : start + step]
-        losses = np.repeat(block[:1], len(betas), axis=0)
-        candidates = np.empty_like(losses)
-        # A dimension can win only where it gains more than its price.
-        affordable = np.searchsorted(prices, (block[:-1] - block[1:]).max(axis=1))
-        for k, count in enumerate(affordable.tolist(), start=1):
-            np.add(block[k], costs[k, :count], out=candidates[:count])
-            np.minimum(losses[:count], candidates[:count], out=losses[:count])
-        scores[order, start : start + step] = np.negative(losses, out=losses)
-    return scores.reshape(-1, *residuals.shape[1:])
 
 
 class _Spaces:
@@ -94,8 +59,12 @@ class AffineFolds:
     """Scores rows of `X` by the model of other rows. `numbers` gives each row's class."""
 
     def __init__(self, X: Array, numbers: Array, max_dimension: int, class_weight: str, device: str) -> None:
-        # Any point amid the rows keeps the products' digits.
-        centred = X - column_means(X[:: len(X) // _CENTRE_ROWS + 1])
+        centre, centred = (
+            column_means(X[:: len(X) // _BLOCK_ROWS + 1]),
+            np.empty_like(X),
+        )  # any point amid the rows
+        blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(X), _BLOCK_ROWS)]
+        parallel_map(lambda rows: np.subtract(X[rows], centre, out=centred[rows]), blocks)
         self.gram = inner(centred, centred, device)
         self.numbers, self.counts = numbers, np.bincount(numbers)
         self.max_dimension, self.class_weight = max_dimension, class_weight

@@ -156,13 +156,17 @@ class TunedModel(ModelParameters, BaseEstimator):
         best = self.smooth(self._grid_errors(samples, targets, folds)).argmin() if folds else 0
         return self.fit_point(samples, targets, grid[best])
 
-    def _grid_errors(self, X: Array, y: Array, folds: list[tuple[Array, Array]]) -> Array:
-        losses, grid = [], self.grid()
+    def _fold_predictions(self, X: Array, y: Array, folds: list[tuple[Array, Array]]) -> Iterator[Array]:
+        """Each fold's (grid, held rows) predictions."""
+        grid = self.grid()
         for train, held in folds:
             model = clone(self)
             model._learn_targets(X[train], y[train], grid)
-            predictions = np.hstack([model.decide(scores) for scores in model._scored_blocks(X[held], grid)])
-            losses.append(self.losses(predictions, y[held]))
+            yield np.hstack([model.decide(scores) for scores in model._scored_blocks(X[held], grid)])
+
+    def _grid_errors(self, X: Array, y: Array, folds: list[tuple[Array, Array]]) -> Array:
+        by_fold = zip(self._fold_predictions(X, y, folds), folds, strict=True)
+        losses = [self.losses(predictions, y[held]) for predictions, (_, held) in by_fold]
         weights = None
         if self.class_weight != "none":
             classes, numbers = np.unique(np.concatenate([y[held] for _, held in folds]), return_inverse=True)

@@ -30,7 +30,9 @@ class ModelParameters(Parameters):
     READS_COLUMNS: ClassVar[bool] = False  # it needs a table's raw columns, and so counts as a baseline
     FITS_INDICATORS: ClassVar[bool] = False  # its class scores estimate 1 for the true class, 0 for others
     EXTRA: ClassVar[str | None] = None  # the pip extra that training needs
-    HAS_EXACT_FOLDS: ClassVar[bool] = False  # whether folds that share their work equal separate fits
+    HAS_EXACT_FOLDS: ClassVar[bool] = (
+        False  # whether folds that share their work are as exact as separate fits
+    )
     SEARCH_ROWS: ClassVar[int | None] = None  # the most rows to search on, if the cost is worse than linear
 
     class_weight: Literal["balanced", "none"] = _named_parameter(

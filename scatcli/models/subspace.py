@@ -1,22 +1,32 @@
 """Fewer coordinates for rows that nearly lie in a small subspace, as finely sampled coefficients do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.models.linalg import column_means, inner, squared_norms
-from scatcli.threads import parallel_algebra
+from scatcli.threads import at_most, parallel_algebra, thread_count
 from scatcli.transforms.principal import principal_axes
 
-DIMENSIONS = 800
+DIMENSIONS = 700
 LEADING = 200  # the most dimensions that a model may take from these coordinates
+# What is lost is compared with what is kept beyond the leading coordinates. Beside the total variance,
+# which one nuisance such as brightness can swamp, all of the fine detail could look negligible.
+_MOST_LOST = 0.3
+_ROUNDING_ERRORS = 16
 _MIXED_ROWS = 8  # in each of the random sums that span the subspace
 _TRIAL_ROWS = 200
 _BLOCK_VALUES = 2**23
-_MOST_LOST = 0.3  # of the variance that the coordinates hold beyond the leading ones
 
 
-def subspace_coordinates(X: Array, numbers: Array, device: str) -> Array | None:
-    """(rows, up to `DIMENSIONS`) coordinates, strongest first; or None if they would lose too much.
+class Projection(NamedTuple):
+    coordinates: Array  # (rows, up to DIMENSIONS), strongest first
+    lost: Array  # each row's squared distance from the subspace
+
+
+def project(X: Array, numbers: Array, device: str) -> Projection | None:
+    """None if the rows are too few or too short to gain from it, or if too much would be lost.
 
     The subspace is found without labels. `numbers` gives each row's class, only so that a loss in a
     rare class does not pass unseen.
@@ -32,18 +42,20 @@ def subspace_coordinates(X: Array, numbers: Array, device: str) -> Array | None:
         sums -= centre
     axes = principal_axes(sums, DIMENSIONS)
     coordinates = np.empty((len(X), len(axes)), X.dtype)
-    excess = np.empty(len(X))  # of each row's loss over what is allowed
+    lost, allowed = np.empty((2, len(X)), X.dtype)
 
-    def project(rows: Array | slice) -> None:
+    def fill(rows: Array | slice) -> None:
         centred = X[rows] - centre
         kept = coordinates[rows] = inner(centred, axes, device)
         total = squared_norms(centred)
-        allowed = _MOST_LOST * squared_norms(kept[:, LEADING:]) + 16 * np.finfo(X.dtype).eps * total
-        excess[rows] = total - squared_norms(kept) - allowed
+        lost[rows] = total - squared_norms(kept)
+        rounding = _ROUNDING_ERRORS * np.finfo(X.dtype).eps * total
+        allowed[rows] = _MOST_LOST * squared_norms(kept[:, LEADING:]) + rounding
 
-    project(trial_rows)  # most data fail here, before the large product
-    if excess[trial_rows].sum() > 0:
+    fill(trial_rows)  # most data fail here, before the large product
+    if lost[trial_rows].sum() > allowed[trial_rows].sum():
         return None
     step = max(_BLOCK_VALUES // X.shape[1], 256)
-    parallel_algebra(project, [slice(start, start + step) for start in range(0, len(X), step)])
-    return coordinates if np.bincount(numbers, excess).max() <= 0 else None
+    with at_most(thread_count() if device == "cpu" else 1):
+        parallel_algebra(fill, [slice(start, start + step) for start in range(0, len(X), step)])
+    return Projection(coordinates, lost) if np.bincount(numbers, lost - allowed).max() <= 0 else None

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from scatcli.progress import progress
 from scatcli.store import FEATURES_VERSION
 from scatcli.store.folders import cache_dir
 from scatcli.store.shards import Shards
-from scatcli.threads import thread_count
+from scatcli.threads import in_background, thread_count
 
 BLOCK_BYTES = 2**25  # of one shard, or one block of rows in flight
 _SHARD_SECONDS = 5.0  # the most work that a kill loses
@@ -107,16 +107,19 @@ class FeatureStore:
             return 0
         self.check_disk(lacking)
         needed = np.flatnonzero(np.any(list(lacking.values()), axis=0))
-        writers = {encoder: _ShardWriter(self._shards(encoder)) for encoder in lacking}
-        for block, batch in self.batches(list(lacking), needed):
-            for encoder, mask in lacking.items():
-                if (wanted := mask[block]).any():
-                    coefficients = encoder(batch)
-                    writers[encoder].add(
-                        batch.keys[wanted], coefficients if wanted.all() else coefficients[wanted]
-                    )
-        for writer in writers.values():
-            writer.flush()
+        with in_background() as start:
+            writers = {
+                encoder: _ShardWriter(partial(start, self._shards(encoder).write)) for encoder in lacking
+            }
+            for block, batch in self.batches(list(lacking), needed):
+                for encoder, mask in lacking.items():
+                    if (wanted := mask[block]).any():
+                        coefficients = encoder(batch)
+                        writers[encoder].add(
+                            batch.keys[wanted], coefficients if wanted.all() else coefficients[wanted]
+                        )
+            for writer in writers.values():
+                writer.flush()
         return len(needed)
 
     def check_disk(self, lacking: dict[Encoder, Array]) -> None:
@@ -163,8 +166,8 @@ def _stacked(encoding: Encoding, copies: int, output_of: Callable[[Encoder], Arr
 class _ShardWriter:
     """Gathers small batches, so that large samples do not make one shard each."""
 
-    def __init__(self, shards: Shards) -> None:
-        self.shards, self.started = shards, time.monotonic()
+    def __init__(self, write: Callable[[Array, Array], None]) -> None:
+        self.write, self.started = write, time.monotonic()
         self.keys: list[Array] = []
         self.rows: list[Array] = []
 
@@ -178,5 +181,5 @@ class _ShardWriter:
     def flush(self) -> None:
         if self.rows:
             rows = np.concatenate(self.rows) if len(self.rows) > 1 else self.rows[0]
-            self.shards.write(np.concatenate(self.keys), rows)
+            self.write(np.concatenate(self.keys), rows)
         self.keys, self.rows, self.started = [], [], time.monotonic()

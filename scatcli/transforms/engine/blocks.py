@@ -62,36 +62,57 @@ def _consecutive_taps(weights: Int, count: int) -> list[tuple[Int, bool]]:
     return [(weights + number * FLOAT, number % 2 == 1) for number in range(count)]
 
 
-@inlined
-def smooth_lines(
-    source: Int, stride: Int, start: Int, band: Int, width: Int, target: Int, step: Int, gap: Int
-) -> None:
-    """BAND output positions of one filter, `gap` bytes apart, on a group of lines.
+def _band_sums(lines: Sequence[Int], start: Int, band: Int, width: Int, bands: int = 1) -> list[list[Vector]]:
+    """For each line, the outputs of consecutive bands of one filter. Each band has BAND outputs.
 
-    A lone filter waits on its loads. So it takes dense weights, and loads each input once for all outputs.
-    `start` points at the byte offset of the band's first input.
+    A lone filter waits on its loads. So it takes dense weights, and loads each input once for a whole band.
+    `start` points at the byte offset of the first band's first input.
     """
-    source += start.load_int()
+    offsets = [(start + number * OFFSET).load_int() for number in range(bands)]
+    tables = [band + width * (number * BAND * FLOAT) for number in range(bands)]
 
-    def add_input(number: Int, totals: list[Vector]) -> list[Vector]:
-        weights = [(band + (number * BAND + output) * FLOAT).broadcast() for output in range(BAND)]
-        values = [(source + stride * line + number * VECTOR).load() for line in range(GROUP)]
-        terms = product(values, weights)
+    def add_input(place: Int, totals: list[Vector]) -> list[Vector]:
+        weights = [
+            [(table + (place * BAND + output) * FLOAT).broadcast() for output in range(BAND)]
+            for table in tables
+        ]
+        terms = []
+        for line, number in product(lines, range(bands)):
+            value = (line + offsets[number] + place * VECTOR).load()
+            terms += [(value, weight) for weight in weights[number]]
         return [total.plus_product(*term) for total, term in zip(totals, terms, strict=True)]
 
-    for number, total in enumerate(width.repeat(GROUP * BAND, add_input)):
-        line, output = divmod(number, BAND)
-        (target + step * line + gap * output).store(total)
+    outputs = bands * BAND
+    totals = width.repeat(len(lines) * outputs, add_input)
+    return [totals[first : first + outputs] for first in range(0, len(totals), outputs)]
 
 
 @inlined
-def smooth_positions(
-    source: Int, index: Int, weights: Int, pairs: Int, target: Int, step: Int, last: Int
+def smooth_lines(
+    source: Int,
+    stride: Int,
+    last_line: Int,
+    start: Int,
+    band: Int,
+    width: Int,
+    target: Int,
+    step: Int,
+    gap: Int,
 ) -> None:
-    """A group of output positions of one filter. The target may have no padding: it ends at byte `last`."""
-    inputs = [([source], index + position * PAIR) for position in range(GROUP)]
-    for position, (total,) in enumerate(folded_sums(inputs, [(weights, False)], FLOAT, pairs, [(0, 0)])):
-        (target + step * position).at_most(last).store(total)
+    """One band on a group of lines. Its outputs go `gap` bytes apart. `last_line` replaces later ones."""
+    numbers = [last_line.at_most(line) for line in range(GROUP)]
+    sums = _band_sums([source + stride * line for line in numbers], start, band, width)
+    for line, totals in zip(numbers, sums, strict=True):
+        for output, total in enumerate(totals):
+            (target + step * line + gap * output).store(total)
+
+
+@inlined
+def smooth_bands(source: Int, start: Int, band: Int, width: Int, target: Int, last: Int) -> None:
+    """A group of bands on one line. The target ends at byte `last`."""
+    (totals,) = _band_sums([source], start, band, width, GROUP)
+    for output, total in enumerate(totals):
+        (target + output * VECTOR).at_most(last).store(total)
 
 
 @inlined
@@ -144,10 +165,11 @@ def filter_slices(
 
 
 def _store_responses(responses: list[tuple[Int, Vector, Vector]], imaginary_offset: Int) -> None:
-    """The squared modulus or, where `imaginary_offset` is not 0, both parts."""
+    """The modulus or, where `imaginary_offset` is not 0, both parts. `take_roots` must follow a modulus."""
     with imaginary_offset.when_equal(0):
         for address, real, imaginary in responses:
-            address.store((real * real).plus_product(imaginary, imaginary))
+            square = (real * real).plus_product(imaginary, imaginary)
+            address.store(square.quick_sqrt() if WIDE else square)
     with imaginary_offset.unless_equal(0):
         for address, real, imaginary in responses:
             address.store(real)
@@ -216,6 +238,8 @@ def oblique_wavelets(
 @inlined
 def take_roots(target: Int, map_stride: Int) -> None:
     """Turn the squares that a block of wavelets has stored into moduli."""
+    if WIDE:
+        return  # its quick roots are already taken
     for start, position in product((target, target + map_stride), range(POSITIONS)):
         place = start + position * VECTOR
         place.store(place.load().sqrt())

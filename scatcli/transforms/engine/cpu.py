@@ -21,6 +21,8 @@ from scatcli.transforms.engine.stacks import Stack
 # These sizes count a sample's values.
 _LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
 _TASK_SIZE = 2**17  # a few milliseconds of work
+_LONG_TASK_SIZE = 2**18  # for large batches, as each task also costs some Python
+_LONG_TASKS_PER_THREAD = 8
 _LEAST_TASK_SIZE = 2**14  # below this, starting a thread costs more than it saves
 _LEAST_SHARED_SIZE = 2**16  # of a stack whose last samples are worth sharing among threads
 
@@ -129,7 +131,8 @@ def _left_over(samples: Array) -> int:
 
 def task_size(total_size: int) -> float:
     """How many of so many values a thread should take at a time."""
-    return min(max(total_size / thread_count(), _LEAST_TASK_SIZE), _TASK_SIZE)
+    share = total_size / thread_count()
+    return min(max(share, _LEAST_TASK_SIZE), max(share / _LONG_TASKS_PER_THREAD, _TASK_SIZE), _LONG_TASK_SIZE)
 
 
 def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:

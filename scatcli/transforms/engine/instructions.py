@@ -102,7 +102,7 @@ OPERATOR = _record_type(
     "pairs",
     "filters",
     "outputs",
-    # For a single filter along the lines, the tables that `Operator.bands` gives. Otherwise they are 0.
+    # For a single filter within a slice, the tables that `Operator.bands` gives. Otherwise they are 0.
     "starts_address",
     "bands_address",
     "band_width",

@@ -44,7 +44,7 @@ def link(
     """Fit a program to the filterings of a plan for samples of `shape`."""
     is_volume = len(shape) == 3
     extents = list(shape) if is_volume else [1, *shape]
-    operators, most_filters = [], BAND
+    operators, most_filters = [], GROUP
     tables: list[Table] = []
     for filtering, axis, reads in program.operator_uses:
         operator = filterings[filtering][axis]
@@ -54,7 +54,7 @@ def link(
         index, weights = _index_table(operator, step), _weights_table(operator.taps)
         tables += index, weights
         band_fields = 0, 0, 0
-        if reads == "line" and filters == 1:
+        if reads != "slices" and filters == 1:
             starts, bands = _band_tables(operator)
             tables += starts, bands
             band_fields = starts.address, bands.address, bands.values.shape[1]
@@ -99,7 +99,7 @@ def _index_table(operator: Operator, step: int) -> Table:
 
 @lru_cache(maxsize=512)
 def _band_tables(operator: Operator) -> tuple[Table, Table]:
-    starts, bands = operator.bands(BAND)
+    starts, bands = operator.bands(BAND, GROUP)
     return _table(starts * VECTOR), _table(bands)
 
 

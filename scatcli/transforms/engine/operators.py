@@ -43,12 +43,17 @@ class Operator:
             self.input_positions, self.output_positions, self.taps.offsets, self.mirror, group, step
         )
 
-    def bands(self, group: int) -> tuple[Array, Array]:
+    def bands(self, group: int, unit: int = 1) -> tuple[Array, Array]:
         """A single filter as dense rows, in which the taps that meet the same input are added up.
 
         For each group of outputs, it gives the number of the first input, and (width, group) float32 weights.
+        The last output is repeated until the number of groups is a multiple of `unit`.
         """
-        return _bands(self.index(group), self.taps.weights, self.inputs)
+        padded = np.minimum(np.arange(self.outputs + -self.outputs % (group * unit)), self.outputs - 1)
+        index = _index(
+            self.input_positions, self.output_positions[padded], self.taps.offsets, self.mirror, group, 1
+        )
+        return _bands(index, self.taps.weights, self.inputs)
 
 
 class LevelFilter(NamedTuple):

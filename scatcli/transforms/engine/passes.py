@@ -63,7 +63,9 @@ def _smooth_along(
                 bands + output * width * FLOAT,
                 scratch + line * tile + (output - first_output) * gap,
             )
-            blocks.smooth_lines(source + line * line_bytes, line_bytes, start, band, width, place, tile, gap)
+            blocks.smooth_lines(
+                source + line * line_bytes, line_bytes, GROUP - 1, start, band, width, place, tile, gap
+            )
         if lines_per_vector > 1:
             transpose_tiles(scratch + line * tile, min(GROUP, lines - line), 1)
 
@@ -82,23 +84,30 @@ def smooth(
     lines_per_vector: int,
 ) -> None:
     """Both passes of a single filter. The steps are the bytes between the result's lines and values."""
-    index, weights = second_operator.index_address, second_operator.weights_address
-    pairs, positions, outputs = second_operator.pairs, second_operator.outputs, first_operator.outputs
-    zero = source_map.lines * VECTOR
-    # A block's outputs go to neighbouring lanes or, with samples in lanes, to a scratch line each.
-    gap = VECTOR if lines_per_vector > 1 else zero + GROUP * VECTOR
-    at_once = max(lines_per_vector, BAND)
+    starts, bands, width = (
+        second_operator.starts_address,
+        second_operator.bands_address,
+        second_operator.band_width,
+    )
+    positions, outputs = second_operator.outputs, first_operator.outputs
+    # The first pass's outputs go to neighbouring lanes or, with samples in lanes, to a scratch line each.
+    gap = VECTOR if lines_per_vector > 1 else (source_map.lines + GROUP) * VECTOR
+    at_once = max(lines_per_vector, GROUP)
     for first_output in range(0, outputs, at_once):
         count = min(at_once, outputs - first_output)
         _smooth_along(source, source_map, first_operator, first_output, count, scratch, gap, lines_per_vector)
-        for number in range(1 if lines_per_vector > 1 else count):
-            line, last = scratch + number * gap, target + (positions - 1) * position_step
-            blocks.clear_vector(line + zero)
-            for position in range(0, positions, GROUP):
-                entry, place = index_entry(index, position, pairs), target + position * position_step
-                blocks.smooth_positions(line, entry, weights, pairs, place, position_step, last)
+        lines = 1 if lines_per_vector > 1 else count
+        for position in range(0, positions, BAND * (GROUP if lines_per_vector > 1 else 1)):
+            start, band = starts + position // BAND * OFFSET, bands + position * width * FLOAT
+            place = target + position * position_step
+            if lines_per_vector > 1:
+                blocks.smooth_bands(scratch, start, band, width, place, target + (positions - 1) * VECTOR)
+            else:
+                step = position_step if position + 1 < positions else 0
+                blocks.smooth_lines(scratch, gap, count - 1, start, band, width, place, line_step, step)
+        for _ in range(lines):
             if ends_in_zero:
-                blocks.clear_vector(last + position_step)
+                blocks.clear_vector(target + positions * position_step)
             target += line_step
 
 

@@ -62,6 +62,18 @@ class Vector:
     def sqrt(self) -> "Vector":
         return self._call("sqrt")
 
+    def quick_sqrt(self) -> "Vector":
+        """For AVX-512 alone, whose own root is slow: an estimate to 14 bits, and one Newton step."""
+        is_positive = self.builder.fcmp_ordered(">", self.value, ir.Constant(_VECTOR, None))
+        mask = self.builder.bitcast(is_positive, ir.IntType(LANES))
+        signature = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR, mask.type])
+        estimate = cgutils.get_or_insert_function(
+            self.builder.module, signature, "llvm.x86.avx512.rsqrt14.ps.512"
+        )
+        inverse = Vector(self.builder, self.builder.call(estimate, [self.value, self.value, mask]))  # 0 for 0
+        root = self * inverse
+        return root * self.filled(1.5).plus_product(root, inverse * self.filled(-0.5))
+
     def positive_part(self) -> "Vector":
         return self._call("maxnum", Vector(self.builder, ir.Constant(_VECTOR, None)))
 

@@ -153,21 +153,28 @@ class Interpreter:
         sums = folded_sums(values[..., 0, :], values[..., 1, :], weights[:, first_filter:][:, :count])
         return self.scratch_lines(sums, source)
 
-    def dense_first_pass(self, instruction, source):
-        """The same for a single filter, from its bands."""
-        row = self.program.operators.view(np.recarray)[instruction.first_operator]
+    def bands(self, number, length):
+        """A single filter's number of outputs, its (bands, width) inputs and (bands, width, BAND) weights."""
+        row = self.program.operators.view(np.recarray)[number]
         starts, bands = self.tables[row.starts_address], self.tables[row.bands_address]
-        check(rounded_up(row.outputs, BAND) // BAND - 1, range(min(len(starts), len(bands))), "a band")
+        check(
+            rounded_up(row.outputs, BAND * GROUP) // BAND - 1, range(min(len(starts), len(bands))), "a band"
+        )
         inputs = starts[:, None] // VECTOR + np.arange(row.band_width)
-        check(inputs, range(source.length), "a band's input")
+        check(inputs, range(length), "a band's input")
+        return row.outputs, inputs, bands
+
+    def dense_first_pass(self, instruction, source):
+        """The first pass of a single filter, from its bands."""
+        outputs, inputs, bands = self.bands(instruction.first_operator, source.length)
         lines = rounded_up(source.vector_lines, GROUP)
         values = self.read(
             source.offset // VECTOR + self.line_starts(source, lines)[..., None, None] + inputs
         )
         sums = np.einsum("...bwl,bwo->...bol", values, bands).reshape(*values.shape[:2], -1, LANES)
         if not self.program.lines_in_lanes:
-            check(self.scratch.start + BAND * (source.lines + GROUP) - 1, self.scratch, "the first pass")
-        return self.scratch_lines(sums[None, :, :, : row.outputs], source)
+            check(self.scratch.start + GROUP * (source.lines + GROUP) - 1, self.scratch, "the first pass")
+        return self.scratch_lines(sums[None, :, :, :outputs], source)
 
     def scratch_lines(self, sums, source):
         """Arrange the first pass's (filters, slices, lines, outputs, LANES) sums."""
@@ -193,8 +200,11 @@ class Interpreter:
 
     def smoothed(self, instruction, source):
         scratch = self.dense_first_pass(instruction, source)
-        outputs = self.program.operators["outputs"][instruction.second_operator]
-        return self.second_pass(instruction, scratch, 0, GROUP)[0, :, :, :outputs]
+        outputs, inputs, bands = self.bands(instruction.second_operator, source.lines)
+        sums = np.einsum("...bwl,bwo->...bol", scratch[:, :, inputs], bands)
+        # The kernel stores all that lies past the last output in the last output's place.
+        sums = sums.reshape(*scratch.shape[:2], -1, LANES)
+        return sums[:, :, [*range(outputs - 1), -1]]
 
     def smooth(self, instruction, source, target):
         self.write_map(target, self.smoothed(instruction, source))
