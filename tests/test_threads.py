@@ -1,10 +1,11 @@
 import os
 import sys
 import threading
+import time
 
 import pytest
 
-from scatcli.threads import THREAD_VARIABLES, parallel_map, thread_count
+from scatcli.threads import THREAD_VARIABLES, at_most, in_background, parallel_map, thread_count
 from tests.processes import shell
 from tests.sweeps import write_sweep
 
@@ -70,3 +71,21 @@ def test_the_earliest_item_gives_the_error_and_later_ones_are_left(monkeypatch):
     with pytest.raises(ValueError, match="item 0"):
         parallel_map(fail, range(10))
     assert sorted(started) == [0, 1]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_background_calls_run_in_order_and_all_end_with_the_block(count):
+    done = []
+    with at_most(count), in_background() as start:
+        for number in range(5):
+            start(lambda number: (time.sleep(0.002 * (5 - number)), done.append(number)), number)
+    assert done == list(range(5))
+
+
+@pytest.mark.parametrize("failing", [0, 2])
+def test_a_background_error_is_raised_and_stops_later_calls(failing):
+    done = []
+    with pytest.raises(ZeroDivisionError), in_background() as start:
+        for number in range(3):
+            start(lambda number: done.append(1 / (number - failing)), number)
+    assert len(done) == failing

@@ -1,6 +1,7 @@
 """Gaussian kernel ridge, for numbers or for class indicators."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -64,21 +65,25 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
         After any step, the weights lean towards the block that came last. Their mean over the steps of
         the last sweep does not, and predicts about as well as one or two more sweeps would.
         """
-        rows, weights, mean = self.support_, np.zeros_like(targets), np.zeros_like(targets)
+        weights, mean, gamma = np.zeros_like(targets), np.zeros_like(targets), point["gamma"]
         # Neighbouring rows, such as the copies of one image, converge fastest in the same block.
-        runs = np.array_split(np.arange(len(rows)), -(-len(rows) // _NEIGHBOURS))
+        runs = np.array_split(np.arange(len(targets)), -(-len(targets) // _NEIGHBOURS))
+        ends = np.linspace(0, len(targets), -(-len(targets) // BLOCK_ROWS) + 1).astype(int)
         for sweep in range(SWEEPS):
             order = np.concatenate([runs[run] for run in np.random.default_rng(sweep).permutation(len(runs))])
-            blocks = np.array_split(order, -(-len(rows) // BLOCK_ROWS))
-            for block in blocks:
-                members, weights[block] = rows[block], 0
-                others = np.flatnonzero(weights.any(axis=1))
-                explained = gaussian_sums(members, rows[others], weights[others], point["gamma"], self.device)
+            rows = self.support_[order]
+            for start, stop in pairwise(ends):
+                block, members = order[start:stop], rows[start:stop]
+                unexplained = targets[block]
+                # In the first sweep, the later rows have no weights yet.
+                for others in (slice(start), slice(stop, None if sweep else stop)):
+                    unexplained -= gaussian_sums(
+                        members, rows[others], weights[order[others]], gamma, self.device
+                    )
                 kernel = Products(members, members, self.device).kernel(point, reuse=False)
-                unexplained = targets[block] - explained
                 weights[block] = penalised_solve(kernel, point["alpha"], penalties[block], unexplained)
                 if sweep == SWEEPS - 1:
-                    mean += weights / len(blocks)
+                    mean += weights / (len(ends) - 1)
         return mean
 
     def _fold_scores(

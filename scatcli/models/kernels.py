@@ -7,7 +7,7 @@ from scatcli.models.base import Point, TunedModel
 from scatcli.models.linalg import column_means, inner, spread, squared_norms
 from scatcli.threads import parallel_algebra, parallel_map, thread_count
 
-_TILE = 2048, 256  # rows, and rows of the support
+_TILE = 512, 512  # rows, and rows of the support
 _DEVICE_TILE = 8192, 8192
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.ndimage import affine_transform
 from sklearn.decomposition import PCA
 
 from scatcli import WaveletScattering
@@ -92,6 +93,21 @@ def test_deskewing_centres_a_slanted_stroke_and_sets_it_upright(invert):
 def test_a_blank_image_survives_deskewing():
     blank = np.full((1, 1, 8, 8), 0.5, np.float32)
     np.testing.assert_allclose(warps.warp(blank, warps.deskewing(blank)), blank)
+
+
+@pytest.mark.parametrize("shape", [(9, 14), (1, 5), (12, 3)])
+def test_warps_match_scipy(shape):
+    random = np.random.default_rng(0)
+    planes = random.random((6, 2, *shape), np.float32)
+    matrices = warps.random_warps(random.normal(size=(6, 8)), 0.3, 1.0, 3.0)
+    warped, centre = warps.warp(planes, matrices), (np.array(shape) - 1) / 2
+    for image, channel in np.ndindex(6, 2):
+        linear, fill = matrices[image, :2, :2], warps.background(planes)[image, channel].item()
+        offset = centre + matrices[image, :2, 2] - linear @ centre
+        expected = affine_transform(
+            planes[image, channel], linear, offset, order=1, mode="grid-constant", cval=fill
+        )
+        np.testing.assert_allclose(warped[image, channel], expected, atol=1e-6)
 
 
 def test_random_warps_follow_the_key_and_have_the_stated_spread():

@@ -54,16 +54,12 @@ def random_warps(normal: Array, distortion: float, rotation: float, shift: float
 
 def warp(planes: Array, warps: Array) -> Array:
     """Resample (n, channels, H, W) bilinearly. What comes from outside is background."""
-    from scipy.ndimage import affine_transform
+    from scatcli.modalities.images.bilinear import resample  # loads Numba
 
-    centre = (np.array(planes.shape[2:]) - 1) / 2
-    offsets = centre + warps[:, :2, 2] - warps[:, :2, :2] @ centre
-    fills, warped = background(planes), np.empty_like(planes)
-    for image, channel in np.ndindex(planes.shape[:2]):
-        affine_transform(
-            planes[image, channel], warps[image, :2, :2], offsets[image], output=warped[image, channel],
-            order=1, mode="grid-constant", cval=fills[image, channel].item(),
-        )  # fmt: skip
+    centre, matrices = (np.array(planes.shape[2:]) - 1) / 2, np.ascontiguousarray(warps[:, :2, :2])
+    offsets = centre + warps[:, :2, 2] - matrices @ centre
+    fills, warped = np.ascontiguousarray(background(planes)[..., 0, 0]), np.empty(planes.shape, planes.dtype)
+    resample(np.ascontiguousarray(planes), matrices, offsets, fills, warped)
     return warped
 
 
