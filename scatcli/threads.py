@@ -96,9 +96,10 @@ def in_background() -> Iterator[Callable[..., None]]:
 
     def start(function: Callable[..., object], *arguments: object) -> None:
         finish()
-        running.append(pool.submit(function, *arguments))
         if thread_count() == 1:
-            finish()
+            function(*arguments)
+        else:
+            running.append(pool.submit(function, *arguments))
 
     with ThreadPoolExecutor(1) as pool:
         yield start
