@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from scatcli.transforms.wavelet3d.estimator import WaveletScattering3D
     from scatcli.transforms.wavelet3d.torch_backend import TorchScattering3D as TorchScattering3D
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "AffineClassifier",
     "CovarianceScattering",

@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 _this_thread = threading.local()
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []  # the one limit in force, once for each thread that needs it
 
 
 def thread_count() -> int:
@@ -78,8 +80,22 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
 def parallel_algebra(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`parallel_map` for many small matrix problems, each of which BLAS would thread badly."""
-    with _blas().limit(limits=1, user_api="blas"):
+    with _one_blas_thread():
         return parallel_map(function, items)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's. So the first thread to come sets it, and the last to go lifts it."""
+    with _blas_lock:
+        _blas_limits.append(_blas_limits[0] if _blas_limits else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
 
 
 @contextmanager

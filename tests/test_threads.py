@@ -4,8 +4,16 @@ import threading
 import time
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from scatcli.threads import THREAD_VARIABLES, at_most, in_background, parallel_map, thread_count
+from scatcli.threads import (
+    THREAD_VARIABLES,
+    at_most,
+    in_background,
+    parallel_algebra,
+    parallel_map,
+    thread_count,
+)
 from tests.processes import shell
 from tests.sweeps import write_sweep
 
@@ -89,3 +97,17 @@ def test_a_background_error_is_raised_and_stops_later_calls(failing):
         for number in range(3):
             start(lambda number: done.append(1 / (number - failing)), number)
     assert len(done) == failing
+
+
+def test_overlapping_callers_leave_blas_as_they_found_it():
+    first_is_in, second_is_in = threading.Event(), threading.Event()
+    first = threading.Thread(
+        target=parallel_algebra, args=(lambda _: (first_is_in.set(), second_is_in.wait(30)), [0])
+    )
+    parallel_algebra(abs, [0])  # loads every BLAS
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        first.start()
+        first_is_in.wait(30)
+        parallel_algebra(lambda _: (second_is_in.set(), first.join(30)), [0])
+        assert threadpool_info() == before

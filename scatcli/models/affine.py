@@ -28,6 +28,7 @@ _GRAM_ROWS = 10_000  # a 400 MB matrix
 _GRAM_CLASS_ROWS = 1000
 _SMALL_CLASS_ROWS = 50
 _PARALLEL_VALUES = 2**22
+_MANY_FEATURES = 512
 _MOST_SCORES = 2**27
 _MOST_THREADS = 8  # each holds a block, of up to some 200 MB
 _CACHED_VALUES = 2**18
@@ -162,8 +163,9 @@ class AffineClassifier(AffineParameters, TunedModel):
 
     def _fold_predictions(self, X: Array, y: Array, folds: list[tuple[Array, Array]]) -> Iterator[Array]:
         classes = np.unique(y)
+        saves_time = X.shape[1] >= _MANY_FEATURES and len(self.grid()) * len(X) * len(classes) <= _MOST_SCORES
         # A user's own folds may repeat rows, which the shortcuts do not allow for.
-        if not isinstance(self.cv, int) or len(self.grid()) * len(X) * len(classes) > _MOST_SCORES:
+        if not (saves_time and isinstance(self.cv, int)):
             return super()._fold_predictions(X, y, folds)
         scores = self._fold_scorer(X, y)
         return (classes[scores(train, held).argmax(axis=2)] for train, held in folds)

@@ -5,6 +5,7 @@ Classes of equal size are fitted as one batch, and a fold fits again only the cl
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,19 @@ from scatcli.threads import Item, Result, parallel_algebra, parallel_map, thread
 
 _PARALLEL_CLASS_ROWS = 64
 _BLOCK_ROWS = 500
+_TRIAL_ROWS = 64
 _ROUNDING_ERRORS = 16  # a variance within so many of zero is no direction
+
+
+def _product_type(members: Array, max_dimension: int) -> np.dtype[Any]:
+    """The rows' own type, unless its rounding would hide directions that the model needs.
+
+    That happens beside one far stronger direction, such as brightness.
+    """
+    weakest = min(max_dimension, len(members) * 3 // 4)  # the last few may be lost to copies
+    variances = np.linalg.eigvalsh(inner(members, members, "cpu").astype(np.float64))[::-1]
+    noise = _ROUNDING_ERRORS * np.finfo(members.dtype).eps * variances.sum()
+    return members.dtype if variances[weakest] > noise else np.dtype(np.float64)
 
 
 class _Spaces:
@@ -44,10 +57,10 @@ class _Spaces:
         """(classes, all rows) squared distances to the means."""
         return self._distances(self.gram[self.members], self.gram.diagonal())
 
-    def residuals(self, rows: Array) -> Array:
-        """(k, classes, rows) squared distances to the space of each dimension from 0."""
-        products = self.gram[self.members.ravel()].take(rows, axis=1).reshape(*self.members.shape, -1)
-        distances = self._distances(products, self.gram[rows, rows])
+    def residuals(self, columns: Array, norms: Array) -> Array:
+        """(k, classes, rows) squared distances to each space, from the rows' `columns` of the Gram matrix."""
+        products = columns[self.members]
+        distances = self._distances(products, norms)
         products -= self.with_mean
         return residuals_after(distances, (self.axes @ products).transpose(1, 0, 2))
 
@@ -59,10 +72,10 @@ class AffineFolds:
     """Scores rows of `X` by the model of other rows. `numbers` gives each row's class."""
 
     def __init__(self, X: Array, numbers: Array, max_dimension: int, class_weight: str, device: str) -> None:
-        centre, centred = (
-            column_means(X[:: len(X) // _BLOCK_ROWS + 1]),
-            np.empty_like(X),
-        )  # any point amid the rows
+        centre = column_means(X[:: len(X) // _BLOCK_ROWS + 1])  # any point amid the rows will do
+        some_of_a_class = np.flatnonzero(numbers == np.bincount(numbers).argmax())[:_TRIAL_ROWS]
+        centre = centre.astype(_product_type(X[some_of_a_class] - centre, max_dimension))
+        centred = np.empty(X.shape, centre.dtype)
         blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(X), _BLOCK_ROWS)]
         parallel_map(lambda rows: np.subtract(X[rows], centre, out=centred[rows]), blocks)
         self.gram = inner(centred, centred, device)
@@ -77,7 +90,8 @@ class AffineFolds:
         changed = self._fit(train[is_changed[self.numbers[train]]])
         unit = self._unit(train, counts, changed)
         whole = [] if is_changed.all() else self._whole_classes
-        residuals = self._each(lambda spaces: spaces.residuals(held), whole + changed)
+        columns, norms = self.gram.take(held, axis=1), self.gram[held, held]
+        residuals = self._each(lambda spaces: spaces.residuals(columns, norms), whole + changed)
         table = np.zeros((max(map(len, residuals)), len(counts), len(held)), self.gram.dtype)
         # The whole form of a changed class has seen the held rows. It comes first, and is overwritten.
         for spaces, values in zip(whole + changed, residuals, strict=True):

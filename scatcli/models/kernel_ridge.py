@@ -35,7 +35,8 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
 
     def working_bytes(self, rows: int, features: int) -> int:
         size = 8 if self.class_weight != "none" and rows <= _WEIGHTED_DOUBLE_ROWS else 4
-        return size * (rows * features + (rows**2 if rows <= EXACT_ROWS else 2 * BLOCK_ROWS**2))
+        solving = rows**2 if rows <= EXACT_ROWS else rows * features + 2 * BLOCK_ROWS**2
+        return size * (rows * features + solving)
 
     def _learn(self, X: Array, y: Array, grid: list[Point]) -> None:
         targets, row_weights = self._target_columns(y), self._row_weights(y)
@@ -69,9 +70,10 @@ class KernelRidge(KernelRidgeParameters, KernelSum):
         # Neighbouring rows, such as the copies of one image, converge fastest in the same block.
         runs = np.array_split(np.arange(len(targets)), -(-len(targets) // _NEIGHBOURS))
         ends = np.linspace(0, len(targets), -(-len(targets) // BLOCK_ROWS) + 1).astype(int)
+        rows = np.empty_like(self.support_, order="C")
         for sweep in range(SWEEPS):
             order = np.concatenate([runs[run] for run in np.random.default_rng(sweep).permutation(len(runs))])
-            rows = self.support_[order]
+            np.take(self.support_, order, axis=0, out=rows, mode="clip")  # other modes make a second copy
             for start, stop in pairwise(ends):
                 block, members = order[start:stop], rows[start:stop]
                 unexplained = targets[block]

@@ -30,9 +30,7 @@ class ModelParameters(Parameters):
     READS_COLUMNS: ClassVar[bool] = False  # it needs a table's raw columns, and so counts as a baseline
     FITS_INDICATORS: ClassVar[bool] = False  # its class scores estimate 1 for the true class, 0 for others
     EXTRA: ClassVar[str | None] = None  # the pip extra that training needs
-    HAS_EXACT_FOLDS: ClassVar[bool] = (
-        False  # whether folds that share their work are as exact as separate fits
-    )
+    HAS_SHARED_FOLDS: ClassVar[bool] = False  # whether folds can share their work, and score as separate fits
     SEARCH_ROWS: ClassVar[int | None] = None  # the most rows to search on, if the cost is worse than linear
 
     class_weight: Literal["balanced", "none"] = _named_parameter(
@@ -74,7 +72,7 @@ class AffineParameters(ModelParameters):
     """Affine class models."""
 
     KIND = "affine"
-    HAS_EXACT_FOLDS = True
+    HAS_SHARED_FOLDS = True
     ESTIMATOR = "scatcli.models.affine:AffineClassifier"
     TUNED = ("beta",)
     TASKS = ("classification",)

@@ -8,7 +8,7 @@ from scatcli.arrays import Array
 _LARGEST_EXACT = 1000  # beyond this many rows and columns, the exact eigenproblem dominates
 _SPARE_DIRECTIONS, _ITERATIONS = 20, 3
 _NEGLIGIBLE_VARIANCE = 1e-11  # of the largest
-_NEGLIGIBLE_SQUARED_VARIANCE = 1e-13
+_RIDGE = 1e-13  # of the trace; it lets dependent rows be factorised
 
 
 def principal_axes(centred: Array, count: int) -> Array:
@@ -32,27 +32,31 @@ def principal_axes(centred: Array, count: int) -> Array:
 
 def refined_axes(centred: Array, count: int) -> Array:
     """The same, and far quicker, for rows whose first coordinates are a good guess at the directions."""
+    if count < 1:
+        return centred[:0]
     scatter = centred.T @ centred
     axes = scatter[: count + _SPARE_DIRECTIONS]
     for _ in range(_ITERATIONS - 1):
         axes = _orthonormal(axes) @ scatter
-    return _exact_axes(axes, count, _NEGLIGIBLE_SQUARED_VARIANCE)
+    axes = _exact_axes(axes, count)
+    # This works on squared variances, so beside a very strong direction it misses the weak ones.
+    return axes if len(axes) == count else principal_axes(centred, count)
 
 
 def _orthonormal(rows: Array) -> Array:
     """Rows that span the same space. Where the given ones are dependent, some are shorter than 1."""
     data = rows.astype(np.float64, copy=False)
     products = data @ data.T
-    products.flat[:: len(data) + 1] += _NEGLIGIBLE_SQUARED_VARIANCE * (products.trace() or 1.0)
+    products.flat[:: len(data) + 1] += _RIDGE * (products.trace() or 1.0)
     inverse = lapack.dtrtri(np.linalg.cholesky(products), lower=True)[0]
     return (inverse @ data).astype(rows.dtype, copy=False)
 
 
-def _exact_axes(centred: Array, count: int, negligible: float = _NEGLIGIBLE_VARIANCE) -> Array:
+def _exact_axes(centred: Array, count: int) -> Array:
     if not centred.size:
         return centred
     data, wide = centred.astype(np.float64, copy=False), len(centred) < centred.shape[1]
     variances, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
-    kept = np.flatnonzero(variances > negligible * variances[-1])[::-1][:count]
+    kept = np.flatnonzero(variances > _NEGLIGIBLE_VARIANCE * variances[-1])[::-1][:count]
     axes = (vectors[:, kept] / np.sqrt(variances[kept])).T @ data if wide else vectors[:, kept].T
     return np.ascontiguousarray(axes, centred.dtype)

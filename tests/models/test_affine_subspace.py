@@ -97,3 +97,26 @@ def test_losses_are_the_least_over_every_dimension(dimensions, monkeypatch):
     residuals = 20 - gains.cumsum(axis=0)
     expected = [-(residuals.T + 7 * beta * np.arange(dimensions + 1)).min(axis=2).T for beta in BETAS]
     np.testing.assert_allclose(negated_losses(residuals, BETAS, 7), expected)
+
+
+@pytest.mark.parametrize("gram_rows", [0, 1000])
+@pytest.mark.parametrize(("dtype", "strength"), [(np.float32, 100), (np.float32, 300), (np.float64, 10_000)])
+def test_folds_keep_the_weak_directions_beside_a_very_strong_one(dtype, strength, gram_rows, monkeypatch):
+    monkeypatch.setattr(affine, "_GRAM_ROWS", gram_rows)
+    X, y = (values[:600] for values in smooth_classes(np.float64))
+    X += strength * np.random.default_rng(1).normal(size=(600, 1)) / np.sqrt(200)
+    model, train, held = AffineClassifier([0.0, 1.0], max_dimension=20), np.arange(450), np.arange(450, 600)
+    scores = model.held_out_scores(X.astype(dtype)[:, None], y, [(train, held)])[0, held]
+    assert np.median(np.abs(scores / model.score_grid(X[train], y[train], X[held])[0] - 1)) < 0.05
+
+
+@pytest.mark.parametrize("gram_rows", [0, 1000])
+def test_fit_chooses_the_same_beta_with_and_without_shortcuts(gram_rows, monkeypatch):
+    monkeypatch.setattr(affine, "_GRAM_ROWS", gram_rows)
+    X, y = (values[:600] for values in smooth_classes())
+    model = AffineClassifier(BETAS, max_dimension=20)
+    folds = model._folds(X, y, None)
+    errors, beta = model._grid_errors(X, y, folds), model.fit(X, y).beta_
+    monkeypatch.setattr(affine, "_MANY_FEATURES", 1)
+    np.testing.assert_allclose(model._grid_errors(X, y, folds), errors, atol=0.7)
+    assert model.fit(X, y).beta_ == beta

@@ -110,9 +110,9 @@ class Learner:
         return scores[:, np.concatenate([test for _, test in places])]
 
     def _folds_can_share(self, recipe: Recipe) -> bool:
-        """Whether `shared_scores` gives the same: no step learns, and the model's shortcut is exact."""
+        """Whether `shared_scores` gives the same: no step learns, and the model's shortcut is safe."""
         learns = self.store.modality.steps(recipe) or recipe.components or recipe.normalize != "none"
-        return recipe.model_type.HAS_EXACT_FOLDS and not learns
+        return recipe.model_type.HAS_SHARED_FOLDS and not learns
 
     def _load(self, recipe: Recipe, rows: Array, limit: int | None = None) -> Array:
         """Training rows with their copies."""

@@ -53,7 +53,7 @@ def random_warps(normal: Array, distortion: float, rotation: float, shift: float
 
 
 def warp(planes: Array, warps: Array) -> Array:
-    """Resample (n, channels, H, W) bilinearly. What comes from outside is background."""
+    """Resample (n, channels, H, W) floats bilinearly. What comes from outside is background."""
     from scatcli.modalities.images.bilinear import resample  # loads Numba
 
     centre, matrices = (np.array(planes.shape[2:]) - 1) / 2, np.ascontiguousarray(warps[:, :2, :2])

@@ -100,9 +100,10 @@ def smooth(
         for position in range(0, positions, BAND * (GROUP if lines_per_vector > 1 else 1)):
             start, band = starts + position // BAND * OFFSET, bands + position * width * FLOAT
             place = target + position * position_step
-            if lines_per_vector > 1:
+            if lines_per_vector > 1:  # the result is then a map, whose values are a vector apart
                 blocks.smooth_bands(scratch, start, band, width, place, target + (positions - 1) * VECTOR)
             else:
+                # A last band of one output repeats it, so both copies can go to one place.
                 step = position_step if position + 1 < positions else 0
                 blocks.smooth_lines(scratch, gap, count - 1, start, band, width, place, line_step, step)
         for _ in range(lines):
