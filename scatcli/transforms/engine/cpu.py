@@ -19,7 +19,8 @@ from scatcli.transforms.engine.simd import LANES
 from scatcli.transforms.engine.stacks import Stack
 
 # These sizes count a sample's values.
-_LARGEST_IN_LANES = 64 * 64  # LANES larger samples at once would spill from the processor's cache
+_LARGEST_IN_LANES = 64 * 64  # of samples that share vectors even if they fill only half of one
+_LARGEST_IN_FULL_LANES = 100 * 100  # LANES larger samples at once would spill from the processor's cache
 _TASK_SIZE = 2**17  # a few milliseconds of work
 _LONG_TASK_SIZE = 2**18  # for large batches, as each task also costs some Python
 _LONG_TASKS_PER_THREAD = 8
@@ -84,7 +85,7 @@ class CpuTransform:
         values_per_task, tasks = task_size(total_size), []
         for stack, output in zip(stacks, outputs, strict=True):
             count, shape = len(stack.samples), stack.samples.shape[1:]
-            lines_in_lanes = math.prod(shape) > _LARGEST_IN_LANES or count < LANES // 2
+            lines_in_lanes = not _samples_share_vectors(count, shape)
             unit = 1 if lines_in_lanes else LANES
             step = unit * math.ceil(values_per_task / (unit * math.prod(shape)))
             if count > step:
@@ -121,6 +122,14 @@ class CpuTransform:
 
         parallel_map(run, product(programs, range(len(output))))
         prepared.restore(output)
+
+
+def _samples_share_vectors(count: int, shape: tuple[int, ...]) -> bool:
+    if math.prod(shape) <= _LARGEST_IN_LANES:
+        return count >= LANES // 2
+    # Medium images gain less from it, so they must keep every lane of every thread busy.
+    is_medium_image = len(shape) == 2 and math.prod(shape) <= _LARGEST_IN_FULL_LANES
+    return is_medium_image and count >= 2 * LANES * thread_count()
 
 
 def _left_over(samples: Array) -> int:

@@ -151,3 +151,11 @@ def test_a_data_frame_column_of_images_reads_as_a_list_does():
         scattering.get_feature_names_out()
     column = pd.Series(images, index=[7, 3, 5])
     np.testing.assert_array_equal(scattering.fit_transform(column), scattering.transform(images))
+
+
+@pytest.mark.parametrize("shape", [(65, 64), (97, 100)])
+def test_medium_images_give_the_same_bits_in_a_large_batch_and_alone(shape):
+    images, scattering = np.random.default_rng(0).random((37, *shape), np.float32), WaveletScattering()
+    with threads.at_most(1):
+        together = scattering.coefficients(images)
+    np.testing.assert_array_equal(together[-2:], scattering.coefficients(images[-2:]))
