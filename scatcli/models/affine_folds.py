@@ -11,14 +11,13 @@ import numpy as np
 
 from scatcli.arrays import Array
 from scatcli.models.affine_losses import negated_losses, residuals_after, unit_of_beta
-from scatcli.models.linalg import column_means, inner
+from scatcli.models.linalg import column_means, inner, rounding_share
 from scatcli.models.targets import class_weights, with_absent_classes
 from scatcli.threads import Item, Result, parallel_algebra, parallel_map, thread_count
 
 _PARALLEL_CLASS_ROWS = 64
 _BLOCK_ROWS = 500
 _TRIAL_ROWS = 64
-_ROUNDING_ERRORS = 16  # a variance within so many of zero is no direction
 
 
 def _product_type(members: Array, max_dimension: int) -> np.dtype[Any]:
@@ -28,7 +27,7 @@ def _product_type(members: Array, max_dimension: int) -> np.dtype[Any]:
     """
     weakest = min(max_dimension, len(members) * 3 // 4)  # the last few may be lost to copies
     variances = np.linalg.eigvalsh(inner(members, members, "cpu").astype(np.float64))[::-1]
-    noise = _ROUNDING_ERRORS * np.finfo(members.dtype).eps * variances.sum()
+    noise = rounding_share(members) * variances.sum()
     return members.dtype if variances[weakest] > noise else np.dtype(np.float64)
 
 
@@ -46,7 +45,7 @@ class _Spaces:
         variances, vectors = np.linalg.eigh(centred)
         dimensions = min(max_dimension, members.shape[1] - 1)
         variances, vectors = variances[:, ::-1][:, :dimensions], vectors[:, :, ::-1][:, :, :dimensions]
-        noise = _ROUNDING_ERRORS * np.finfo(gram.dtype).eps * np.trace(products, axis1=1, axis2=2)
+        noise = rounding_share(gram) * np.trace(products, axis1=1, axis2=2)
         lengths = np.sqrt(np.where(variances > noise[:, None], variances, np.inf))
         # Each axis is a combination of the members, with coefficients that sum to zero.
         axes = (vectors - vectors.mean(axis=1, keepdims=True)) / lengths[:, None]

@@ -6,6 +6,8 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scatcli.arrays import Array
 from scatcli.errors import InputError
 
+_ROUNDING_ERRORS = 16
+
 
 def inner(left: Array, right: Array, device: str) -> Array:
     """All inner products between the rows of two matrices."""
@@ -36,6 +38,11 @@ def penalised_solve(matrix: Array, alpha: float, penalties: Array | float, right
 
 def squared_norms(rows: Array) -> Array:
     return np.einsum("ij,ij->i", rows, rows)
+
+
+def rounding_share(values: Array) -> float:
+    """Below this share of a sum of squares, a variance is only rounding in these values' type."""
+    return _ROUNDING_ERRORS * float(np.finfo(values.dtype).eps)
 
 
 def column_means(rows: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scatcli.arrays import Array
-from scatcli.models.linalg import column_means, inner, squared_norms
+from scatcli.models.linalg import column_means, inner, rounding_share, squared_norms
 from scatcli.threads import at_most, parallel_algebra, thread_count
 from scatcli.transforms.principal import principal_axes
 
@@ -14,7 +14,6 @@ LEADING = 200  # the most dimensions that a model may take from these coordinate
 # What is lost is compared with what is kept beyond the leading coordinates. Beside the total variance,
 # which one nuisance such as brightness can swamp, all of the fine detail could look negligible.
 _MOST_LOST = 0.3
-_ROUNDING_ERRORS = 16
 _MIXED_ROWS = 8  # in each of the random sums that span the subspace
 _TRIAL_ROWS = 200
 _BLOCK_VALUES = 2**23
@@ -49,8 +48,7 @@ def project(X: Array, numbers: Array, device: str) -> Projection | None:
         kept = coordinates[rows] = inner(centred, axes, device)
         total = squared_norms(centred)
         lost[rows] = total - squared_norms(kept)
-        rounding = _ROUNDING_ERRORS * np.finfo(X.dtype).eps * total
-        allowed[rows] = _MOST_LOST * squared_norms(kept[:, LEADING:]) + rounding
+        allowed[rows] = _MOST_LOST * squared_norms(kept[:, LEADING:]) + rounding_share(X) * total
 
     fill(trial_rows)  # most data fail here, before the large product
     if lost[trial_rows].sum() > allowed[trial_rows].sum():

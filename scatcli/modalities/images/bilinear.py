@@ -12,6 +12,13 @@ def _pixel(plane: Array, row: int, column: int, fill: float) -> float:
     return plane[row, column] if is_inside else fill
 
 
+@helper
+def _along_row(plane: Array, row: int, x: float, fill: float) -> float:
+    left = math.floor(x)
+    right = x - left
+    return (1 - right) * _pixel(plane, row, left, fill) + right * _pixel(plane, row, left + 1, fill)
+
+
 @compiled(nogil=True)
 def resample(planes: Array, matrices: Array, offsets: Array, fills: Array, warped: Array) -> None:
     """Each pixel of `warped` shows matrix @ (row, column) + offset of its (n, channels, H, W) source."""
@@ -24,12 +31,7 @@ def resample(planes: Array, matrices: Array, offsets: Array, fills: Array, warpe
                 for column in range(width):
                     y = matrix[0, 0] * row + matrix[0, 1] * column + offset[0]
                     x = matrix[1, 0] * row + matrix[1, 1] * column + offset[1]
-                    top, left = math.floor(y), math.floor(x)
-                    down, right = y - top, x - left
-                    upper = (1 - right) * _pixel(plane, top, left, fill) + right * _pixel(
-                        plane, top, left + 1, fill
-                    )
-                    lower = (1 - right) * _pixel(plane, top + 1, left, fill) + right * _pixel(
-                        plane, top + 1, left + 1, fill
-                    )
+                    top = math.floor(y)
+                    upper, lower = _along_row(plane, top, x, fill), _along_row(plane, top + 1, x, fill)
+                    down = y - top
                     warped[image, channel, row, column] = (1 - down) * upper + down * lower

@@ -141,7 +141,9 @@ def _left_over(samples: Array) -> int:
 def task_size(total_size: int) -> float:
     """How many of so many values a thread should take at a time."""
     share = total_size / thread_count()
-    return min(max(share, _LEAST_TASK_SIZE), max(share / _LONG_TASKS_PER_THREAD, _TASK_SIZE), _LONG_TASK_SIZE)
+    if share <= _TASK_SIZE * _LONG_TASKS_PER_THREAD:
+        return min(max(share, _LEAST_TASK_SIZE), _TASK_SIZE)
+    return min(share / _LONG_TASKS_PER_THREAD, _LONG_TASK_SIZE)
 
 
 def _run_in_arena(program: LinkedProgram, samples: Array, output: Array) -> None:

@@ -44,7 +44,7 @@ def link(
     """Fit a program to the filterings of a plan for samples of `shape`."""
     is_volume = len(shape) == 3
     extents = list(shape) if is_volume else [1, *shape]
-    operators, most_filters = [], GROUP
+    operators, most_filters = [], GROUP  # a lone filter fills a group of scratch lines
     tables: list[Table] = []
     for filtering, axis, reads in program.operator_uses:
         operator = filterings[filtering][axis]

@@ -43,7 +43,7 @@ class Operator:
             self.input_positions, self.output_positions, self.taps.offsets, self.mirror, group, step
         )
 
-    def bands(self, group: int, unit: int = 1) -> tuple[Array, Array]:
+    def bands(self, group: int, unit: int) -> tuple[Array, Array]:
         """A single filter as dense rows, in which the taps that meet the same input are added up.
 
         For each group of outputs, it gives the number of the first input, and (width, group) float32 weights.
